@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "model/cluster.pb-c.h"
+
 struct database_address {
     const char *path; /* of the SQLite file; empty for MariaDB, which the rest are about */
     const char *host; /* or the path of a socket */
@@ -11,6 +13,9 @@ struct database_address {
     unsigned port;
     const char *user;
     const char *password;
+    const char *password_file;   /* where it was written, or empty */
+    const char *password_source; /* of a secret, in place of those two; or empty */
+    const Site *site;            /* for secrets, as which the TLS key is read too */
     const char *name;
     const char *tls_key, *tls_certificate, *tls_authority, *tls_authority_dir, *tls_ciphers;
 };

@@ -186,8 +186,8 @@ static bool start_daemon(HttpServer *server, const struct http_setup *setup, GEr
         (size_t)HEADER_ROOM, MHD_OPTION_ARRAY,
         server->certificate ? tls : &tls[G_N_ELEMENTS(tls) - 1], MHD_OPTION_END);
     if (!server->daemon && server->certificate)
-        g_set_error(error, CRANE_ERROR, 0, "%s and %s are not a certificate and its key, in PEM",
-                    setup->certificate, setup->private_key);
+        g_set_error(error, CRANE_ERROR, 0, "%s and its key are not a certificate and a key, in PEM",
+                    setup->certificate);
     else if (!server->daemon)
         g_set_error(error, CRANE_ERROR, errno, "the HTTP server cannot start: %s",
                     g_strerror(errno));
@@ -196,9 +196,9 @@ static bool start_daemon(HttpServer *server, const struct http_setup *setup, GEr
 
 static bool read_tls_files(HttpServer *server, const struct http_setup *setup, GError **error)
 {
+    server->private_key = g_strdup(setup->private_key);
     return !setup->certificate ||
-           (g_file_get_contents(setup->certificate, &server->certificate, NULL, error) &&
-            g_file_get_contents(setup->private_key, &server->private_key, NULL, error));
+           g_file_get_contents(setup->certificate, &server->certificate, NULL, error);
 }
 
 static bool open_bell(HttpServer *server, GError **error)

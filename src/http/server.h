@@ -8,9 +8,9 @@ typedef struct http_server HttpServer;
 
 struct http_setup {
     int socket;              /* that listens. The server takes it, even if it cannot start. */
-    const char *certificate; /* this and the next: PEM files, or NULL for no TLS */
-    const char *private_key;
-    const char *spool_dir; /* for long replies; it must outlive the server */
+    const char *certificate; /* a PEM file, or NULL for no TLS */
+    const char *private_key; /* in PEM: the key itself */
+    const char *spool_dir;   /* for long replies; it must outlive the server */
     struct http_service service;
 };
 

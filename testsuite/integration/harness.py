@@ -217,6 +217,8 @@ class Cluster(Shell):
         files["crane.conf"] = own + files.get("crane.conf", "")
         for name, text in files.items():
             (self.dir / name).write_text(text)
+            if "StoragePass" in text:
+                (self.dir / name).chmod(0o600)
 
     def crane(self, verb):
         """Runs `crane up`, `crane down` or `crane status` on this cluster."""

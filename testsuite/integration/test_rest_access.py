@@ -187,8 +187,9 @@ def test_tls(make_cluster, shell):
     "own, cause",
     [
         ("RestCertificate=slurm.conf", "go together"),
-        ("RestCertificate=slurm.conf\nRestPrivateKey=slurm.conf", "not a certificate"),
-        ("RestCertificate=absent.pem\nRestPrivateKey=slurm.conf", "absent.pem"),
+        ("RestCertificate=slurm.conf\nRestPrivateKey=work/jwt.key", "not a certificate"),
+        ("RestCertificate=absent.pem\nRestPrivateKey=work/jwt.key", "absent.pem"),
+        ("RestCertificate=slurm.conf\nRestPrivateKey=slurm.conf", "open to other users"),
     ],
 )
 def test_broken_tls_settings_open_no_port(make_cluster, own, cause):

@@ -11,8 +11,8 @@
 #include "util/arena.h"
 
 /* Signs a token by the rules in Cluster.annex, on a thread of its own. Errors are STATUS_ERRORs. */
-typedef char *token_issuer(ProtobufCBinaryData annex, const IssueToken *order, uint32_t caller,
-                           GError **error);
+typedef char *token_issuer(const Site *site, ProtobufCBinaryData annex, const IssueToken *order,
+                           uint32_t caller, GError **error);
 
 struct server_setup {
     const Site *site; /* it must outlive the server */

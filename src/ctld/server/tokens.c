@@ -5,6 +5,7 @@
 #include "proto/offload.h"
 #include "proto/status.h"
 #include "util/log.h"
+#include "util/message.h"
 
 enum {
     DEADLINE_SECONDS = 10,
@@ -21,6 +22,7 @@ struct asker {
 
 struct making {
     token_issuer *issue;
+    Site *site;
     IssueToken order;
     uint32_t caller;
     ProtobufCBinaryData annex;
@@ -31,7 +33,8 @@ struct making {
 static void make(void *data)
 {
     struct making *making = data;
-    making->token = making->issue(making->annex, &making->order, making->caller, &making->error);
+    making->token =
+        making->issue(making->site, making->annex, &making->order, making->caller, &making->error);
 }
 
 static void making_destroy(void *data)
@@ -39,6 +42,7 @@ static void making_destroy(void *data)
     struct making *making = data;
     g_clear_error(&making->error);
     g_free(making->token);
+    g_free(making->site);
     g_free(making->annex.data);
     g_free(making->order.user);
     g_free(making);
@@ -79,7 +83,8 @@ bool handle_issue_token(struct server *server, struct call *call, GError **error
         return refuse(error, STATUS__TOO_MANY_JOBS, "%d tokens are being made", MAX_UNDER_WAY);
     ProtobufCBinaryData annex = server->state->cluster->annex;
     struct making *making = g_new(struct making, 1);
-    *making = (struct making){server->setup.issue_token, ISSUE_TOKEN__INIT, call->caller.uid,
+    *making = (struct making){server->setup.issue_token, message_clone(server->setup.site),
+                              ISSUE_TOKEN__INIT, call->caller.uid,
                               .annex = {annex.len, g_memdup2(annex.data, annex.len)}};
     making->order.user = g_strdup(order->user);
     making->order.lifespan = order->lifespan;

@@ -1,8 +1,10 @@
 #include "dbd/sql/sql.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include "dbd/sql/driver.h"
+#include "proto/secret.h"
 #include "util/error.h"
 #include "util/install.h"
 
@@ -38,10 +40,34 @@ static char *make_prefix(const struct database_address *address, const char *clu
     return g_string_free(g_string_prepend(prefix, "`crane_"), false);
 }
 
+static void *open_server(const struct sql_driver *driver, struct database_address address,
+                         GError **error)
+{
+    g_autofree char *password = NULL;
+    if (*address.password_file && !secret_check_file(address.password_file, error))
+        return NULL;
+    if (*address.password_source && !(address.password = password = secret_read_line(
+                                          address.site, address.password_source, error)))
+        return NULL;
+    if (!*address.tls_key)
+        return driver->open(&address, error);
+    int key = secret_open(address.site, address.tls_key, error);
+    if (key < 0)
+        return NULL;
+    g_autofree char *key_path = g_strdup_printf("/proc/self/fd/%d", key);
+    address.tls_key = key_path;
+    void *connection = driver->open(&address, error);
+    close(key);
+    return connection;
+}
+
 struct sql *sql_open(const struct database_address *address, const char *cluster, GError **error)
 {
     const struct sql_driver *driver = *address->path ? &sqlite_driver : load_mariadb(error);
-    void *connection = driver ? driver->open(address, error) : NULL;
+    if (!driver)
+        return NULL;
+    void *connection =
+        *address->path ? driver->open(address, error) : open_server(driver, *address, error);
     if (!connection)
         return NULL;
     struct sql *sql = g_new(struct sql, 1);

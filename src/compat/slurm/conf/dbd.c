@@ -7,9 +7,11 @@
 #include "compat/slurm/conf/site.h"
 #include "compat/slurm/syntax/number.h"
 #include "model/job.h"
+#include "proto/secret.h"
 #include "util/log.h"
 
 #define FILE_NAME "slurmdbd.conf"
+#define FILE_PREFIX "file:"
 
 enum {
     LONGEST_RETENTION = 65535
@@ -137,6 +139,22 @@ static char *storage_parameter(Arena *arena, struct conf_values values, const ch
     return text ? arena_strndup(arena, text, strcspn(text, ",")) : "";
 }
 
+static void load_password(const struct conf_load *load, struct database_address *address)
+{
+    const struct conf_value *value = conf_given(load->values, "StoragePass");
+    address->password = address->password_file = address->password_source = "";
+    if (!value)
+        return;
+    if (secret_is_in_vault(value->text)) {
+        address->password_source = value->text;
+    } else if (g_str_has_prefix(value->text, FILE_PREFIX "/")) {
+        address->password_source = value->text + strlen(FILE_PREFIX);
+    } else {
+        address->password = value->text;
+        address->password_file = value->place.file;
+    }
+}
+
 static bool load_database(const struct conf_load *load, struct database_address *address,
                           GError **error)
 {
@@ -157,7 +175,7 @@ static bool load_database(const struct conf_load *load, struct database_address 
         .backup_host = conf_text(values, "StorageBackupHost"),
         .port = (unsigned)conf_number(values, "StoragePort"),
         .user = conf_text(values, "StorageUser"),
-        .password = conf_text(values, "StoragePass"),
+        .site = load->site,
         .name = conf_text(values, "StorageLoc"),
         .tls_key = storage_parameter(arena, values, "SSL_KEY"),
         .tls_certificate = storage_parameter(arena, values, "SSL_CERT"),
@@ -165,6 +183,7 @@ static bool load_database(const struct conf_load *load, struct database_address 
         .tls_authority_dir = storage_parameter(arena, values, "SSL_CAPATH"),
         .tls_ciphers = storage_parameter(arena, values, "SSL_CIPHER"),
     };
+    load_password(load, address);
     return true;
 }
 

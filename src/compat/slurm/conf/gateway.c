@@ -21,7 +21,7 @@ static bool is_controller_here(const Site *site)
 static const char *path_of(const struct conf_load *load, struct conf_values own, const char *key)
 {
     const char *path = conf_text(own, key);
-    return *path ? conf_path_beside(load->arena, load->site->conf_path, path) : NULL;
+    return *path ? conf_secret_beside(load->arena, load->site->conf_path, path) : NULL;
 }
 
 static bool choose_rest(const struct conf_load *load, struct conf_values own,

@@ -31,6 +31,9 @@ struct conf_file *conf_file_read_beside(Arena *arena, const struct conf_file *ot
 
 char *conf_path_beside(Arena *arena, const char *path, const char *name);
 
+/* The same for the source of a secret (proto/secret.h), which need not be a file. */
+char *conf_secret_beside(Arena *arena, const char *path, const char *source);
+
 /* The next line from *index on that starts with the key, or NULL. It moves *index past it. */
 const struct conf_line *conf_file_next(const struct conf_file *file, const char *key,
                                        size_t *index);

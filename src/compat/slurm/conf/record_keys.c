@@ -208,6 +208,9 @@ static const struct conf_key crane_keys[] = {
     HONOURED("RunDir", TEXT),
     HONOURED("SlurmPorts", BOOL),
     HONOURED("SnapshotAfter", TEXT),
+    HONOURED("VaultAddress", TEXT),
+    HONOURED("VaultCAFile", TEXT),
+    HONOURED("VaultTokenFile", TEXT),
 };
 // clang-format on
 

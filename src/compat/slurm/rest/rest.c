@@ -5,6 +5,7 @@
 #include "compat/slurm/rest/service.h"
 #include "http/server.h"
 #include "proto/local.h"
+#include "proto/secret.h"
 #include "util/log.h"
 
 struct rest_api {
@@ -33,8 +34,11 @@ static bool serve_socket(RestApi *api, const char *path, GError **error)
 
 static bool serve_port(RestApi *api, const struct slurm_rest_conf *conf, GError **error)
 {
+    g_autoptr(GString) key = NULL;
+    if (conf->private_key && !(key = secret_read(api->conf->site, conf->private_key, error)))
+        return false;
     struct http_setup setup = {http_listen(conf->address, error), conf->certificate,
-                               .private_key = conf->private_key};
+                               .private_key = key ? key->str : NULL};
     api->remote = serve(api, setup, conf->address, error);
     if (api->remote && !conf->certificate)
         log_warning("tokens sent to %s are not encrypted: see RestCertificate", conf->address);

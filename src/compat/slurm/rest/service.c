@@ -32,7 +32,7 @@ struct rest_service *rest_service_create(const struct slurm_conf *conf)
     service->site = conf->site;
     service->settings =
         arena_unpack(service->arena, &slurm_cluster_annex__descriptor, annex.data, annex.len);
-    service->tokens = token_rules_read(service->arena, annex);
+    service->tokens = token_rules_read(service->arena, conf->site, annex);
     service->schemas = schemas_create();
     service->description = openapi_write(service->schemas);
     return service;

@@ -1,7 +1,6 @@
 #include <errno.h>
 #include <jwt.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 
 #include "compat/slurm/token/jwks.h"
@@ -21,13 +20,13 @@ static GString *find_key(const struct token_rules *rules, jwt_t *unchecked, GErr
 {
     const char *id = jwt_get_header(unchecked, "kid"),
                *algorithm = jwt_get_header(unchecked, "alg");
-    if (!g_strcmp0(algorithm, "HS256") && rules->key_path)
-        return token_read_key_file(rules->key_path, S_IRWXO, error);
+    if (!g_strcmp0(algorithm, "HS256") && rules->key_source)
+        return secret_read(rules->site, rules->key_source, error);
     if (!g_strcmp0(algorithm, "RS256") && rules->jwks_path)
         return jwks_find_key(rules->jwks_path, id ? id : "", error);
     g_set_error(error, STATUS_ERROR, STATUS__NOT_AUTHENTIC, "%s",
-                rules->key_path || rules->jwks_path ? "the token's algorithm is not taken here"
-                                                    : "tokens need AuthAltTypes=auth/jwt");
+                rules->key_source || rules->jwks_path ? "the token's algorithm is not taken here"
+                                                      : "tokens need AuthAltTypes=auth/jwt");
     return NULL;
 }
 

@@ -1,6 +1,5 @@
 #include <jwt.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -41,16 +40,16 @@ static char *sign(const GString *key, const char *user, uint32_t life, GError **
 
 static bool check_enabled(const struct token_rules *rules, GError **error)
 {
-    return rules->key_path ||
+    return rules->key_source ||
            refuse(error, STATUS__UNSUPPORTED, "tokens need %s in slurm.conf",
                   rules->jwks_path ? "AuthAltParameters=jwt_key=FILE" : "AuthAltTypes=auth/jwt");
 }
 
-char *token_issue(ProtobufCBinaryData annex, const IssueToken *order, uint32_t caller,
-                  GError **error)
+char *token_issue(const Site *site, ProtobufCBinaryData annex, const IssueToken *order,
+                  uint32_t caller, GError **error)
 {
     g_autoptr(Arena) arena = arena_create();
-    struct token_rules rules = token_rules_read(arena, annex);
+    struct token_rules rules = token_rules_read(arena, site, annex);
     if (!check_enabled(&rules, error))
         return NULL;
     const struct passwd *user =
@@ -64,6 +63,6 @@ char *token_issue(ProtobufCBinaryData annex, const IssueToken *order, uint32_t c
         life = rules.longest_life ? MIN(USUAL_LIFE, rules.longest_life) : USUAL_LIFE;
     if (!check_rights(&rules, caller, user->pw_uid, life, error))
         return NULL;
-    g_autoptr(GString) key = token_read_key_file(rules.key_path, S_IRWXO, error);
+    g_autoptr(GString) key = secret_read(site, rules.key_source, error);
     return key ? sign(key, user->pw_name, life, error) : NULL;
 }

@@ -1,5 +1,6 @@
 #include "compat/slurm/token/jwks.h"
 
+#include <errno.h>
 #include <json.h>
 #include <openssl/core_names.h>
 #include <openssl/param_build.h>
@@ -9,6 +10,8 @@
 
 #include "compat/slurm/token/token.h"
 #include "util/input.h"
+
+#define MAX_SET_BYTES (1u << 20)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIGNUM, BN_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
@@ -80,9 +83,23 @@ static GString *find_in(json_object *keys, const char *path, const char *id, GEr
     return NULL;
 }
 
+/* Its keys are public, but whoever could add one could be any user. */
+static GString *read_set(const char *path, GError **error)
+{
+    struct stat status;
+    bool is_open =
+        stat(path, &status) == 0 && (!S_ISREG(status.st_mode) || status.st_mode & S_IWOTH);
+    GString *text = is_open ? NULL : input_read_path(path, MAX_SET_BYTES);
+    if (!text)
+        g_set_error(error, STATUS_ERROR, STATUS__BAD_CONFIGURATION,
+                    "the keys for tokens, %s, cannot be used: %s", path,
+                    is_open ? "it is not a plain file, or others can write it" : g_strerror(errno));
+    return text;
+}
+
 GString *jwks_find_key(const char *path, const char *id, GError **error)
 {
-    g_autoptr(GString) text = token_read_key_file(path, S_IWOTH, error);
+    g_autoptr(GString) text = read_set(path, error);
     if (!text)
         return NULL;
     size_t start = g_str_has_prefix(text->str, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "proto/secret.h"
 #include "proto/status.h"
 #include "util/arena.h"
 
@@ -11,7 +12,8 @@
 
 /* AuthAltTypes and AuthAltParameters. */
 struct token_rules {
-    const char *key_path;   /* for HS256; this and the next two may be NULL */
+    const Site *site;
+    const char *key_source; /* of a secret, for HS256; this and the next two may be NULL */
     const char *jwks_path;  /* for RS256 */
     const char *user_claim; /* beside the usual ones */
     bool only_admins_create;
@@ -19,14 +21,11 @@ struct token_rules {
 };
 
 /* From Cluster.annex. */
-struct token_rules token_rules_read(Arena *arena, ProtobufCBinaryData annex);
-
-/* A file of keys, which no other user may have the access `forbidden` to. */
-GString *token_read_key_file(const char *path, unsigned forbidden, GError **error);
+struct token_rules token_rules_read(Arena *arena, const Site *site, ProtobufCBinaryData annex);
 
 /* The caller frees it. It looks names up, and so may block. */
-char *token_issue(ProtobufCBinaryData annex, const IssueToken *order, uint32_t caller,
-                  GError **error);
+char *token_issue(const Site *site, ProtobufCBinaryData annex, const IssueToken *order,
+                  uint32_t caller, GError **error);
 
 /* The name of the token's user, which the caller frees. */
 char *token_check(const struct token_rules *rules, const char *token, GError **error);

@@ -7,6 +7,11 @@
 #include <string.h>
 #include <sys/mman.h>
 
+/* ASan sees an overrun only at a block's end, so a build may give each allocation its own. */
+#ifndef ARENA_SEPARATES
+#define ARENA_SEPARATES false
+#endif
+
 enum {
     ALIGNMENT = 8,
     FIRST_BLOCK_BYTES = 8 << 10,
@@ -69,6 +74,8 @@ static struct block *huge_block(void)
 static void add_block(Arena *arena, size_t least)
 {
     size_t usual = arena->newest ? 2 * arena->newest->size : FIRST_BLOCK_BYTES;
+    if (ARENA_SEPARATES)
+        usual = 0;
     bool is_huge = usual > LARGEST_SMALL_BYTES && least <= LARGEST_SMALL_BYTES;
     size_t size = is_huge ? LARGEST_BLOCK_BYTES - sizeof(struct block)
                           : MAX(least, MIN(usual, LARGEST_SMALL_BYTES));
@@ -81,8 +88,9 @@ static void add_block(Arena *arena, size_t least)
 static void *take(void *context, size_t size)
 {
     Arena *arena = context;
-    size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
-    if (!arena->newest || arena->newest->size - arena->used < size)
+    if (!ARENA_SEPARATES)
+        size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    if (ARENA_SEPARATES || !arena->newest || arena->newest->size - arena->used < size)
         add_block(arena, size);
     void *memory = arena->newest->data + arena->used;
     arena->used += size;

@@ -269,7 +269,7 @@ static bool find_in_snapshot(const struct store *store, uint64_t id, struct reco
             return false;
         *place = (struct record_place){0, get_u64(entry + 8), (uint32_t)get_u64(entry + 16)};
         if (get_u64(entry) == id)
-            return true;
+            return place->length <= index;
         if (get_u64(entry) < id)
             low = middle + 1;
         else
@@ -300,7 +300,7 @@ const Blob *store_read_blob(const struct store *store, uint64_t id, struct recor
                             Arena *arena, GError **error)
 {
     int fd = file_of_blob(store, id, &place);
-    g_autofree uint8_t *bytes = g_malloc(place.length);
+    g_autofree uint8_t *bytes = fd >= 0 ? g_malloc(place.length) : NULL;
     const Record *record = NULL;
     if (fd >= 0 && pread(fd, bytes, place.length, (off_t)place.offset) == place.length)
         record = arena_unpack(arena, &record__descriptor, bytes, place.length);

@@ -11,7 +11,7 @@
 #define ROW_GID ROW_BIT(7)
 #define ROW_NAME ROW_BIT(8)
 #define ROW_PARTITION ROW_BIT(9)
-#define ROW_STATE (ROW_BIT(10) | ROW_BIT(11))
+#define ROW_STATE (ROW_BIT(10) | ROW_BIT(11) | ROW_BIT(49))
 #define ROW_REASON (ROW_BIT(12) | ROW_BIT(13) | ROW_BIT(39))
 #define ROW_PRIORITY (ROW_BIT(14) | ROW_BIT(15) | ROW_BIT(56) | ROW_BIT(57))
 #define ROW_TIMES (ROW_BIT(16) | ROW_BIT(17) | ROW_BIT(18) | ROW_BIT(19) | ROW_BIT(55))
@@ -32,5 +32,5 @@
 /* The other fields from 28 on. */
 #define ROW_DETAILS                                                                   \
     (~(ROW_BIT(28) - 1) & ~ROW_COMPONENT & ~ROW_REASON & ~ROW_TIMES & ~ROW_PRIORITY & \
-     ~ROW_EXPLANATION)
+     ~ROW_EXPLANATION & ~ROW_STATE)
 #define ROW_ALL (~ROW_EXPLANATION)

@@ -51,6 +51,13 @@ struct entry *shape_head(const struct shape *shape)
     return shape->best.entry;
 }
 
+void shape_add_heads(const struct shape *shape, GPtrArray *entries, size_t most)
+{
+    for (GSequenceIter *at = g_sequence_get_begin_iter(shape->cohorts);
+         entries->len < most && !g_sequence_iter_is_end(at); at = g_sequence_iter_next(at))
+        g_ptr_array_add(entries, ((const struct cohort *)g_sequence_get(at))->best.entry);
+}
+
 /* Within a cohort, an older job never has the lower rank. */
 static int compare_entries(const void *a, const void *b, void *policy)
 {

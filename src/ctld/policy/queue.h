@@ -25,6 +25,9 @@ void queue_unthrottle(struct policy *policy, uint32_t array);
 /* The best entry of a shape that is in the queue. */
 struct entry *shape_head(const struct shape *shape);
 
+/* Appends the first entry of each of its open cohorts, best first, until there are `most`. */
+void shape_add_heads(const struct shape *shape, GPtrArray *entries, size_t most);
+
 int entry_compare(const struct policy *policy, const struct entry *a, const struct entry *b);
 
 /* Once policy->ranking_round has grown, this moves so many cohorts to where they now belong. */

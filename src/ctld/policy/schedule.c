@@ -17,6 +17,7 @@ struct pass {
     struct way way;         /* in place of the spot's choices, if it has an allocation */
     GPtrArray *passed_over; /* cohorts that are closed until the pass ends */
     GPtrArray *stopped;     /* partitions */
+    GPtrArray *behind;      /* shapes that were not tried, since their partitions had stopped */
     uint32_t starts;
     bool is_halted;
 };
@@ -35,6 +36,7 @@ static void undo_waiting(struct pass *pass)
         queue_open(pass->policy, pass->passed_over->pdata[i]);
     g_ptr_array_set_size(pass->passed_over, 0);
     g_ptr_array_set_size(pass->stopped, 0);
+    g_ptr_array_set_size(pass->behind, 0);
     pass->done = NULL;
     pass->policy->passes++;
 }
@@ -106,12 +108,19 @@ static bool fits_nodes_in_service(struct policy *policy, const struct entry *ent
                                   : shape_fits_available(policy, entry->shape);
 }
 
+static bool takes_shortest_first(const struct policy *policy)
+{
+    const Policy *site = site_policy(policy);
+    return site->backfill && site->backfill->shortest_first && !site->strict_order;
+}
+
 static void stop_if_strict(struct pass *pass, const struct entry *entry)
 {
     struct policy *policy = pass->policy;
     struct shape *shape = entry->shape;
-    if (site_policy(policy)->strict_order && !shape->resources->n_reservations &&
-        !shape_lacking_licence(policy, shape) && fits_nodes_in_service(policy, entry))
+    if ((site_policy(policy)->strict_order || takes_shortest_first(policy)) &&
+        !shape->resources->n_reservations && !shape_lacking_licence(policy, shape) &&
+        fits_nodes_in_service(policy, entry))
         g_ptr_array_add(pass->stopped, (void *)shape->outline.partition);
 }
 
@@ -185,8 +194,10 @@ static bool try_shape(struct pass *pass, struct shape *shape)
     }
     if (quota_parks(policy, entry))
         return false;
-    if (g_ptr_array_find(pass->stopped, shape->outline.partition, NULL))
+    if (g_ptr_array_find(pass->stopped, shape->outline.partition, NULL)) {
+        g_ptr_array_add(pass->behind, shape);
         return true;
+    }
     policy->last_pass.tried++;
     enum verdict verdict = try_any_way(pass, entry);
     if (verdict == FITS && entry->job->components) {
@@ -207,22 +218,71 @@ static bool try_shape(struct pass *pass, struct shape *shape)
     return false;
 }
 
+static int compare_lengths(const void *left, const void *right, void *policy)
+{
+    const struct entry *a = *(const struct entry *const *)left;
+    const struct entry *b = *(const struct entry *const *)right;
+    if (a->time_limit != b->time_limit)
+        return a->time_limit < b->time_limit ? -1 : 1;
+    return entry_compare(policy, a, b);
+}
+
+/* The first entry of each cohort behind a job that waits, if its shape may have room. */
+static GPtrArray *contenders(struct pass *pass)
+{
+    struct policy *policy = pass->policy;
+    GPtrArray *entries = g_ptr_array_new();
+    for (size_t i = 0; i < pass->behind->len && entries->len < MAX_COHORTS_PASSED_OVER; i++) {
+        const struct shape *shape = pass->behind->pdata[i];
+        if (policy->preemption || shape->blocked_in != policy->release_epoch)
+            shape_add_heads(shape, entries, MAX_COHORTS_PASSED_OVER);
+    }
+    g_ptr_array_sort_with_data(entries, compare_lengths, policy);
+    return entries;
+}
+
+static bool may_start(struct policy *policy, const struct entry *entry)
+{
+    return quota_allows(policy, entry, NULL) &&
+           !(entry->job->array && array_is_throttled(entry->job->array));
+}
+
+/* Returns whether the queue has changed, and then the pass has started over. */
+static bool start_shortest(struct pass *pass)
+{
+    g_autoptr(GPtrArray) entries = contenders(pass);
+    for (size_t i = 0; i < entries->len; i++) {
+        const struct entry *entry = entries->pdata[i];
+        pass->policy->last_pass.tried++;
+        if (!may_start(pass->policy, entry) || try_any_way(pass, entry) != FITS)
+            continue;
+        if (!entry->job->components)
+            start(pass, entry);
+        else if (!start_together(pass, entry))
+            continue;
+        undo_waiting(pass);
+        return true;
+    }
+    return false;
+}
+
 static void walk_queue(struct pass *pass)
 {
     struct policy *policy = pass->policy;
     uint32_t cursor = 0;
     for (const struct entry *due; (due = preempt_next_due(policy, &cursor));) {
-        if (quota_allows(policy, due, NULL) &&
-            !(due->job->array && array_is_throttled(due->job->array)) &&
-            try_any_way(pass, due) == FITS)
+        if (may_start(policy, due) && try_any_way(pass, due) == FITS)
             start(pass, due);
     }
     while (pass->starts < MAX_STARTS_PER_PASS && !pass->is_halted &&
            (policy->preemption || seats_may_have(policy->seats, &(struct room){0}))) {
         GSequenceIter *next = pass->done ? g_sequence_iter_next(pass->done)
                                          : g_sequence_get_begin_iter(policy->queue);
-        if (g_sequence_iter_is_end(next))
+        if (g_sequence_iter_is_end(next)) {
+            if (takes_shortest_first(policy) && start_shortest(pass))
+                continue;
             break;
+        }
         if (!try_shape(pass, g_sequence_get(next)))
             continue;
         pass->done = next;
@@ -234,7 +294,8 @@ void schedule_pass(struct policy *policy)
 {
     g_autoptr(GPtrArray) passed_over = g_ptr_array_new();
     g_autoptr(GPtrArray) stopped = g_ptr_array_new();
-    struct pass pass = {policy, .passed_over = passed_over, .stopped = stopped};
+    g_autoptr(GPtrArray) behind = g_ptr_array_new();
+    struct pass pass = {policy, .passed_over = passed_over, .stopped = stopped, .behind = behind};
     spot_init(&pass.spot);
     quota_wake(policy);
     walk_queue(&pass);

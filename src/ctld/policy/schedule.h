@@ -2,7 +2,8 @@
  *
  * Jobs are tried in order. One that fits starts, if it also fits around reservations and around
  * the plan for the jobs ahead of it (backfill/plan.h). Under strict order, a job that waits for
- * nodes stops its partition, unless it has a reservation or too few of its nodes are available. */
+ * nodes stops its partition, unless it has a reservation or too few of its nodes are available.
+ * It does so too where the shortest go first: the jobs behind it are then tried by time limit. */
 #pragma once
 
 #include "ctld/policy/backfill/spot.h"

@@ -4,6 +4,7 @@
 #include "ctld/policy/nodes.h"
 #include "ctld/policy/place/claims.h"
 #include "ctld/policy/place/fabric.h"
+#include "ctld/policy/quota/terms.h"
 #include "ctld/test/quotas.h"
 #include "ctld/test/ranking.h"
 #include "model/expression.h"
@@ -100,7 +101,14 @@ struct laggards {
     GPtrArray *bids;
     size_t planned;
     GPtrArray *stopped; /* partitions */
+    size_t excused;     /* the index of a bid that is tried although its partition has stopped */
 };
+
+static bool takes_shortest_first(const struct rig *rig)
+{
+    const Policy *site = rig->cluster->policy;
+    return site->backfill && site->backfill->shortest_first && !site->strict_order;
+}
 
 static bool try_bid(struct oracle *oracle, struct oracle_bid *bid, struct laggards *laggards)
 {
@@ -110,7 +118,8 @@ static bool try_bid(struct oracle *oracle, struct oracle_bid *bid, struct laggar
     if (!is_allowed(oracle, bid) || !select_nodes(oracle->seats, outline, &some_day, NULL))
         return false;
     bool licensed = has_licences(oracle->rig->state, bid->shape.resources);
-    if (licensed && !g_ptr_array_find(laggards->stopped, bid->partition, NULL) &&
+    bool excused = bid == &g_array_index(oracle->bids, struct oracle_bid, laggards->excused);
+    if (licensed && (excused || !g_ptr_array_find(laggards->stopped, bid->partition, NULL)) &&
         select_nodes(oracle->seats, outline, &now, NULL)) {
         while (laggards->planned < laggards->bids->len)
             oracle_book(oracle, laggards->bids->pdata[laggards->planned++]);
@@ -118,12 +127,13 @@ static bool try_bid(struct oracle *oracle, struct oracle_bid *bid, struct laggar
             return true;
     }
     g_ptr_array_add(laggards->bids, bid);
-    if (oracle->rig->cluster->policy->strict_order && licensed && !is_reserved(bid))
+    if ((oracle->rig->cluster->policy->strict_order || takes_shortest_first(oracle->rig)) &&
+        licensed && !is_reserved(bid))
         g_ptr_array_add(laggards->stopped, (void *)bid->partition);
     return false;
 }
 
-struct oracle *oracle_decide(const struct rig *rig)
+static struct oracle *decide(const struct rig *rig, size_t excused)
 {
     struct oracle *oracle = g_new(struct oracle, 1);
     *oracle = (struct oracle){rig,
@@ -134,12 +144,31 @@ struct oracle *oracle_decide(const struct rig *rig)
                               .placement = PLACEMENT__INIT};
     g_autoptr(GPtrArray) bids = g_ptr_array_new();
     g_autoptr(GPtrArray) stopped = g_ptr_array_new();
-    struct laggards laggards = {bids, .stopped = stopped};
+    struct laggards laggards = {bids, .stopped = stopped, .excused = excused};
     for (size_t i = 0; !oracle->next && i < oracle->bids->len; i++) {
         struct oracle_bid *bid = &g_array_index(oracle->bids, struct oracle_bid, i);
         oracle->next = try_bid(oracle, bid, &laggards) ? bid->job : NULL;
     }
     return oracle;
+}
+
+struct oracle *oracle_decide(const struct rig *rig)
+{
+    struct oracle *best = decide(rig, 0); /* nothing can have stopped the first */
+    size_t count = best->next || !takes_shortest_first(rig) ? 0 : best->bids->len;
+    uint32_t shortest = 0;
+    for (size_t i = 1; i < count; i++) {
+        const struct oracle_bid *bid = &g_array_index(best->bids, struct oracle_bid, i);
+        uint32_t limit = terms_time_limit(rig->policy, job_spec(bid->job), bid->partition);
+        if (best->next && limit >= shortest)
+            continue;
+        struct oracle *other = decide(rig, i);
+        bool starts = other->next;
+        oracle_destroy(starts ? best : other);
+        best = starts ? other : best;
+        shortest = starts ? limit : shortest;
+    }
+    return best;
 }
 
 void oracle_destroy(struct oracle *oracle)

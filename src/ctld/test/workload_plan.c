@@ -17,6 +17,7 @@ void workload_configure_plan(struct rig *rig, GRand *random)
     backfill->per_user = one_in(random, 4) ? 3 : 0;
     backfill->per_partition = one_in(random, 4) ? 4 : 0;
     backfill->per_user_partition = one_in(random, 4) ? 2 : 0;
+    backfill->shortest_first = backfill->depth % 4 == 1;
     rig->cluster->policy->backfill = backfill;
 }
 

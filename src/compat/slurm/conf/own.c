@@ -1,6 +1,17 @@
 /* The keys of crane.conf that change the cluster's rules. */
 #include "compat/slurm/conf/load.h"
 #include "model/accounts.h"
+#include "model/backfill.h"
+
+static bool load_discipline(struct conf_load *load, const struct conf_value *value, GError **error)
+{
+    const struct discipline *discipline = value ? discipline_named(value->text) : NULL;
+    if (discipline)
+        discipline_apply(discipline, load->cluster->policy);
+    return !value || discipline ||
+           conf_fail(error, value->place, "SchedulingPolicy is one of " DISCIPLINE_NAMES ", not %s",
+                     value->text);
+}
 
 bool conf_load_own(struct conf_load *load, GError **error)
 {
@@ -20,5 +31,5 @@ bool conf_load_own(struct conf_load *load, GError **error)
          conf_has_word(load->values, "SelectTypeParameters", "CR_SOCKET*")))
         return conf_fail(error, conf_given(file->latest, "DetectHardware")->place,
                          "DetectHardware gives jobs cores, and not whole nodes or sockets");
-    return true;
+    return load_discipline(load, conf_given(file->latest, "SchedulingPolicy"), error);
 }

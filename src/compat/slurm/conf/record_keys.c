@@ -206,6 +206,7 @@ static const struct conf_key crane_keys[] = {
     HONOURED("RestPrivateKey", TEXT),
     HONOURED("RestSocket", TEXT),
     HONOURED("RunDir", TEXT),
+    HONOURED("SchedulingPolicy", TEXT),
     HONOURED("SlurmPorts", BOOL),
     HONOURED("SnapshotAfter", TEXT),
     HONOURED("VaultAddress", TEXT),

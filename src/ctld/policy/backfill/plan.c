@@ -189,7 +189,10 @@ void plan_erase(struct policy *policy)
 static bool is_full(const struct policy *policy)
 {
     const struct plan *plan = policy->plan;
-    return plan->bookings->len >= settings_of(policy)->depth ||
+    const Backfill *settings = settings_of(policy);
+    uint64_t in_partitions =
+        (uint64_t)or_any(settings->per_partition) * policy->state->partitions->len;
+    return plan->bookings->len >= MIN(settings->depth, in_partitions) ||
            plan->effort > policy->budget.per_plan;
 }
 

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#include "crane/sim/options.h"
+
 #define EXIT_MISUSE 2
 
 struct options {
@@ -12,6 +14,7 @@ struct options {
     bool cancel;
     const char *from, *output, *cluster; /* each may be NULL */
     bool check;
+    struct sim_options sim;
     char **operands; /* NULL ends them */
 };
 
@@ -20,4 +23,5 @@ int crane_down(const struct options *options);
 int crane_status(const struct options *options);
 int crane_env(const struct options *options);
 int crane_migrate(const struct options *options);
+int crane_sim(const struct options *options);
 int crane_why(const struct options *options);

@@ -1,0 +1,87 @@
+#include "crane/sim/options.h"
+
+#include "compat/slurm/cli/print.h"
+#include "crane/verbs.h"
+#include "sim/trace.h"
+
+enum {
+    MAX_LOAD_PERCENT = 1000
+};
+
+static void set_number(const CliUse *use, uint32_t most)
+{
+    guint64 number;
+    if (!g_ascii_string_to_unsigned(use->value, 10, 1, most, &number, NULL))
+        cli_die(EXIT_MISUSE, "--%s takes a number from 1 to %u, not \"%s\"", use->option->name,
+                most, use->value);
+    CLI_FIELD(use, uint32_t) = (uint32_t)number;
+}
+
+static void set_cpus(const CliUse *use)
+{
+    set_number(use, TRACE_MAX_CPUS);
+}
+
+static void set_jobs(const CliUse *use)
+{
+    set_number(use, TRACE_MAX_JOBS);
+}
+
+static void set_load(const CliUse *use)
+{
+    set_number(use, MAX_LOAD_PERCENT);
+}
+
+static void set_seed(const CliUse *use)
+{
+    set_number(use, UINT32_MAX);
+}
+
+static void add_policy(struct sim_options *options, const char *name)
+{
+    const struct discipline *discipline = discipline_named(name);
+    if (!discipline && g_ascii_strcasecmp(name, AS_CONFIGURED) != 0)
+        cli_die(EXIT_MISUSE,
+                "there is no policy \"%s\": there are " AS_CONFIGURED ", " DISCIPLINE_NAMES, name);
+    for (size_t i = 0; i < options->policy_count; i++) {
+        if (options->policies[i] == discipline)
+            return;
+    }
+    g_assert(options->policy_count < SIM_MAX_POLICIES);
+    options->policies[options->policy_count++] = discipline;
+}
+
+static void add_policies(const CliUse *use)
+{
+    g_auto(GStrv) names = g_strsplit(use->value, ",", -1);
+    for (char **name = names; *name; name++)
+        add_policy(&CLI_FIELD(use, struct sim_options), g_strstrip(*name));
+    if (!*names)
+        cli_die(EXIT_MISUSE, "--policy is empty");
+}
+
+#define AT(field) offsetof(struct options, sim.field)
+
+const CliOption sim_option_table[] = {
+    {"trace", 't', CLI_VALUE, cli_set_text, AT(trace), .value_name = "FILE",
+     .help = "replay this Standard Workload Format or `sacct -P` file, gzipped or not; - is "
+             "standard input"},
+    {"policy", 'p', CLI_VALUE, add_policies, offsetof(struct options, sim), .value_name = "LIST",
+     .help = "one or more of " AS_CONFIGURED " (the default), " DISCIPLINE_NAMES},
+    {"conf", 'f', CLI_VALUE, cli_set_text, offsetof(struct options, conf), .value_name = "FILE",
+     .help = "on the nodes and rules of this slurm.conf, and not on one pool of CPUs"},
+    {"accounts", 0, CLI_FLAG, cli_set_true, AT(accounts),
+     .help = "with the accounts, QOS and limits of the running cluster"},
+    {"cpus", 'c', CLI_VALUE, set_cpus, AT(cpus), .value_name = "N",
+     .help = "the size of the pool, in place of the trace's"},
+    {"jobs", 'j', CLI_VALUE, set_jobs, AT(jobs), .value_name = "N",
+     .help = "with no trace, make up so many jobs (10000)"},
+    {"load", 0, CLI_VALUE, set_load, AT(load_percent), .value_name = "PERCENT",
+     .help = "that are so much of what the cluster can do (80)"},
+    {"seed", 0, CLI_VALUE, set_seed, AT(seed), .value_name = "N",
+     .help = "from these random numbers (1)"},
+    {"json", 0, CLI_FLAG, cli_set_true, AT(json), .help = "print the figures as JSON"},
+    {"report", 0, CLI_VALUE, cli_set_text, AT(report), .value_name = "FILE",
+     .help = "also write a web page that compares the policies"},
+    {0},
+};

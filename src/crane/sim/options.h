@@ -1,0 +1,30 @@
+/* The options of `crane sim`. */
+#pragma once
+
+#include <stdint.h>
+
+#include "compat/slurm/cli/options.h"
+#include "model/backfill.h"
+
+enum {
+    SIM_MAX_POLICIES = 6
+};
+
+/* The name of no discipline at all. */
+#define AS_CONFIGURED "configured"
+
+struct sim_options {
+    const char *trace; /* this and the next may be NULL */
+    const char *report;
+    const struct discipline *policies[SIM_MAX_POLICIES]; /* NULL: as configured */
+    size_t policy_count;
+    uint32_t cpus; /* this and the next three: 0 if not given */
+    uint32_t jobs;
+    uint32_t load_percent;
+    uint32_t seed;
+    bool accounts;
+    bool json;
+};
+
+/* They set a struct options (verbs.h). */
+extern const CliOption sim_option_table[];

@@ -1,0 +1,24 @@
+/* The parts of `crane sim`. Each prints a cause and exits if it cannot go on. */
+#pragma once
+
+#include "crane/sim/options.h"
+#include "sim/report/report.h"
+
+/* What is replayed, and on what. */
+struct scenario {
+    Arena *arena;
+    struct trace *trace;
+    const Cluster *cluster;
+    const AccountsChange *accounts; /* may be NULL */
+    bool is_pool;
+    const char *source; /* this and the next: in words */
+    const char *machine;
+};
+
+/* `conf` may be NULL. */
+void scenario_load(struct scenario *scenario, const struct sim_options *options, const char *conf);
+void scenario_clear(struct scenario *scenario);
+
+void sim_print_omissions(const char *whose, const GArray *omissions);
+void sim_print_table(const struct comparison *comparison);
+void sim_print_json(const struct comparison *comparison);

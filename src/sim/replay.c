@@ -1,0 +1,258 @@
+#include "sim/replay.h"
+
+#include "ctld/policy/nodes.h"
+#include "ctld/policy/runs.h"
+#include "ctld/policy/submit.h"
+#include "ctld/state/state.h"
+#include "sim/machine.h"
+#include "sim/members.h"
+#include "sim/request.h"
+
+enum {
+    ARRIVALS_PER_PROGRESS = 4096,
+    /* When nothing has arrived or run for so long, the jobs that still wait are given up. */
+    PATIENCE_SECONDS = 30 * 24 * 3600,
+};
+#define NO_BUDGET (INT64_C(1) << 50)
+
+/* A job that the controller has taken. */
+struct actor {
+    uint32_t index;        /* in the trace */
+    uint32_t ran;          /* seconds of this run, before `since` */
+    int64_t since;         /* when it last started or resumed */
+    GSequenceIter *ending; /* NULL unless it is running */
+    int64_t due;
+};
+
+struct stage {
+    const struct replay_setup *setup;
+    struct replay *replay;
+    struct state *state;
+    struct policy *policy;
+    Arena *scratch;
+    GHashTable *uids;
+    struct actor *actors; /* by id */
+    GSequence *endings;   /* actors, soonest first */
+    size_t arrived;
+    int64_t now;
+    int64_t last_event;
+};
+
+static int compare_endings(const void *left, const void *right, void *arg G_GNUC_UNUSED)
+{
+    const struct actor *a = left;
+    const struct actor *b = right;
+    if (a->due != b->due)
+        return a->due < b->due ? -1 : 1;
+    return (a > b) - (a < b);
+}
+
+static void expect_end(struct stage *stage, struct actor *actor, uint32_t after)
+{
+    actor->since = stage->now;
+    actor->due = stage->now + after;
+    actor->ending = g_sequence_insert_sorted(stage->endings, actor, compare_endings, NULL);
+}
+
+static uint32_t time_needed(const struct stage *stage, const struct actor *actor)
+{
+    return trace_job(stage->setup->trace, actor->index)->run_time - actor->ran;
+}
+
+static void halt(struct stage *stage, struct actor *actor)
+{
+    if (!actor->ending)
+        return;
+    uint32_t seconds = (uint32_t)(stage->now - actor->since);
+    g_clear_pointer(&actor->ending, g_sequence_remove);
+    actor->ran += seconds;
+    stage->replay->cpu_seconds += (double)seconds * stage->replay->fates[actor->index].cpus;
+}
+
+static void on_start(struct stage *stage, const JobStarted *started)
+{
+    struct actor *actor = &stage->actors[started->job];
+    stage->replay->fates[actor->index] =
+        (struct fate){stage->now, .cpus = started->placement->allocation->cpus};
+    actor->ran = 0;
+    expect_end(stage, actor, time_needed(stage, actor));
+}
+
+static void on_end(struct stage *stage, const JobEnded *ended)
+{
+    struct actor *actor = &stage->actors[ended->job];
+    struct fate *fate = &stage->replay->fates[actor->index];
+    halt(stage, actor);
+    fate->end = stage->now;
+    fate->run_time = actor->ran;
+    if (ended->state == JOB_STATE__PENDING)
+        fate->cpus = 0;
+    else if (fate->cpus && time_needed(stage, actor))
+        stage->replay->cut_short++;
+}
+
+static void observe(const Record *record, void *arg)
+{
+    struct stage *stage = arg;
+    if (record->what_case == RECORD__WHAT_STARTED) {
+        on_start(stage, record->started);
+    } else if (record->what_case == RECORD__WHAT_ENDED) {
+        on_end(stage, record->ended);
+    } else if (record->what_case == RECORD__WHAT_STOPPING) {
+        halt(stage, &stage->actors[record->stopping->job]);
+        expect_end(stage, &stage->actors[record->stopping->job], 0);
+    } else if (record->what_case == RECORD__WHAT_PAUSED) {
+        struct actor *actor = &stage->actors[record->paused->job];
+        halt(stage, actor);
+        if (!record->paused->paused)
+            expect_end(stage, actor, time_needed(stage, actor));
+    }
+}
+
+static struct record_place discard(const Record *record G_GNUC_UNUSED, void *arg G_GNUC_UNUSED)
+{
+    return (struct record_place){0};
+}
+
+static void connect_nodes(struct stage *stage)
+{
+    Machine machine = MACHINE__INIT;
+    Hello hello = HELLO__INIT;
+    hello.machine = &machine;
+    for (size_t i = 0; i < stage->state->nodes->len; i++) {
+        const struct node *node = stage->state->nodes->pdata[i];
+        hello.node = node->config->name;
+        nodes_register(stage->policy, node, &hello);
+    }
+}
+
+static void submit(struct stage *stage, size_t index)
+{
+    const struct trace_job *job = trace_job(stage->setup->trace, index);
+    uint32_t uid = GPOINTER_TO_UINT(g_hash_table_lookup(stage->uids, job->user));
+    struct caller caller = {uid, uid, .groups = (const char *[]){NULL}};
+    Submit *request = request_of(stage->setup, job, stage->scratch);
+    Submitted submitted = SUBMITTED__INIT;
+    g_autoptr(GError) error = NULL;
+    if (request &&
+        submit_job(stage->policy, &caller, request, &submitted, &(const char *){NULL}, &error))
+        stage->actors[submitted.job].index = (uint32_t)index;
+    else
+        omissions_count(stage->replay->omissions,
+                        error ? error->message : "its constraint is malformed", job->line);
+    arena_clear(stage->scratch);
+}
+
+static const struct actor *first_to_end(const struct stage *stage)
+{
+    GSequenceIter *first = g_sequence_get_begin_iter(stage->endings);
+    return g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
+}
+
+static int64_t next_end(const struct stage *stage)
+{
+    const struct actor *actor = first_to_end(stage);
+    return actor ? actor->due : TIME_NEVER;
+}
+
+static int64_t next_arrival(const struct stage *stage)
+{
+    const struct trace *trace = stage->setup->trace;
+    return stage->arrived < trace->jobs->len ? trace_job(trace, stage->arrived)->arrival
+                                             : TIME_NEVER;
+}
+
+static void play_second(struct stage *stage)
+{
+    const struct replay_setup *setup = stage->setup;
+    Outcome outcome = OUTCOME__INIT;
+    policy_set_time(stage->policy, stage->now);
+    while (next_end(stage) <= stage->now) {
+        uint32_t id = (uint32_t)(first_to_end(stage) - stage->actors);
+        runs_end(stage->policy, state_job(stage->state, id), &outcome);
+    }
+    while (next_arrival(stage) <= stage->now) {
+        submit(stage, stage->arrived++);
+        if (setup->progress && stage->arrived % ARRIVALS_PER_PROGRESS == 0)
+            setup->progress(stage->arrived, setup->arg);
+    }
+    policy_run(stage->policy);
+}
+
+/* While no job waits, the policy's timers can change nothing before the next input. */
+static void play(struct stage *stage)
+{
+    for (;;) {
+        int64_t end = next_end(stage), arrival = next_arrival(stage);
+        int64_t input = MIN(end, arrival), timer = policy_next_run(stage->policy);
+        bool is_idle = end == TIME_NEVER && !stage->state->waiting_jobs &&
+                       !g_hash_table_size(stage->state->active_jobs);
+        int64_t next = is_idle ? input : MIN(input, timer);
+        if (next == TIME_NEVER ||
+            (next < input && input == TIME_NEVER && next > stage->last_event + PATIENCE_SECONDS))
+            return;
+        if (next < input && end == TIME_NEVER && next > stage->last_event + PATIENCE_SECONDS)
+            next = input;
+        stage->now = MAX(stage->now, next);
+        stage->last_event = next == input ? stage->now : stage->last_event;
+        play_second(stage);
+    }
+}
+
+static void count_stranded(struct stage *stage)
+{
+    FOR_EACH_JOB (job, stage->state->jobs) {
+        uint32_t index = stage->actors[job->id].index;
+        if (job_has_ended(job))
+            continue;
+        stage->replay->fates[index].cpus = 0;
+        omissions_count(stage->replay->omissions,
+                        "it never started: a limit or its partition kept it waiting",
+                        trace_job(stage->setup->trace, index)->line);
+    }
+}
+
+static void stage_clear(struct stage *stage)
+{
+    policy_destroy(stage->policy);
+    state_destroy(stage->state);
+    g_clear_pointer(&stage->uids, g_hash_table_unref);
+    g_clear_pointer(&stage->replay, replay_destroy);
+    g_sequence_free(stage->endings);
+    g_free(stage->actors);
+    arena_destroy(stage->scratch);
+}
+
+struct replay *replay_run(const struct replay_setup *setup, GError **error)
+{
+    size_t count = setup->trace->jobs->len;
+    __attribute__((cleanup(stage_clear))) struct stage stage = {
+        setup,
+        g_new(struct replay, 1),
+        state_create(),
+        .scratch = arena_create(),
+        .actors = g_new0(struct actor, count + 1),
+        .endings = g_sequence_new(NULL),
+        .now = count ? trace_job(setup->trace, 0)->arrival : 0,
+    };
+    *stage.replay = (struct replay){g_new0(struct fate, count + 1), omissions_create(),
+                                    .cpus = machine_cpus(setup->cluster)};
+    stage.last_event = stage.now;
+    stage.policy =
+        policy_create(stage.state, (struct policy_host){discard, observe, &stage}, stage.now);
+    stage.policy->budget = (struct budget){NO_BUDGET, NO_BUDGET};
+    if (!policy_configure(stage.policy, setup->cluster, error))
+        return NULL;
+    stage.uids = members_enrol(stage.policy, setup->trace, setup->accounts);
+    connect_nodes(&stage);
+    play(&stage);
+    count_stranded(&stage);
+    return g_steal_pointer(&stage.replay);
+}
+
+void replay_destroy(struct replay *replay)
+{
+    g_array_unref(replay->omissions);
+    g_free(replay->fates);
+    g_free(replay);
+}

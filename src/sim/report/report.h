@@ -1,0 +1,31 @@
+/* One self-contained page that compares the replays of a trace. */
+#pragma once
+
+#include "sim/measures.h"
+
+/* One policy's replay. */
+struct contender {
+    const char *name;
+    struct replay *replay;
+    struct measures measures;
+};
+
+enum {
+    REPORT_MAX_CONTENDERS = 6
+};
+
+struct comparison {
+    const char *source; /* where the jobs came from */
+    const char *cluster;
+    const struct trace *trace;
+    const struct contender *contenders;
+    size_t count;
+};
+
+GString *report_html(const struct comparison *comparison);
+
+/* "45 s", "12 min", "3.5 h" or "2.1 d". */
+struct span_text {
+    char text[24];
+};
+struct span_text span_text(double seconds);

@@ -19,6 +19,10 @@ sbin_PROGRAMS =
 check_PROGRAMS =
 noinst_PROGRAMS =
 noinst_LIBRARIES =
+noinst_DATA =
+MOSTLYCLEANFILES =
+INSTALL_STEPS =
+UNINSTALL_STEPS =
 SCHEMAS =
 GENERATED =
 EXTRA_DIST = $(SCHEMAS)
@@ -49,7 +53,9 @@ include src/compat/slurm/Local.am
 include src/compat/lsf/Local.am
 include src/gw/Local.am
 include src/crane/Local.am
+include src/manual/Local.am
 include testsuite/Local.am
+include contribs/packaging/Local.am
 include etc/Local.am
 include doc/Local.am
 
@@ -59,5 +65,14 @@ CLEANFILES = $(BUILT_SOURCES)
 src/%.pb-c.c src/%.pb-c.h: src/%.proto
 	$(AM_V_GEN)$(MKDIR_P) src && $(PROTOC_C) -I$(top_srcdir)/src --c_out=src $<
 
+# What automake has no rule for. Templates are filled in only now, since the prefix may be given as
+# late as `make install`.
+install-data-local: $(INSTALL_STEPS)
+uninstall-local: $(UNINSTALL_STEPS)
+.PHONY: $(INSTALL_STEPS) $(UNINSTALL_STEPS)
+FILL_IN = umask 022 && sed $(foreach name,VERSION bindir exec_prefix includedir libdir sbindir, \
+	-e 's|[@]$(name)@|$($(name))|g')
+
 TESTS = $(check_PROGRAMS)
+LOG_COMPILER = $(EMULATOR)
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/config/tap-driver.sh

@@ -54,5 +54,15 @@ AS_IF([test "$enable_static_commands" != no],
       [COMMAND_LIBS="$JSON_LIBS"])
 AC_SUBST([COMMAND_LIBS])
 
+# The manual pages are made from what the built programs print.
+AC_ARG_VAR([EMULATOR], [in a cross build, the command that runs the built programs])
+AC_ARG_ENABLE([manual], [AS_HELP_STRING([--disable-manual], [make no manual pages])])
+AS_IF([test "$cross_compiling" = yes && test -z "$EMULATOR"],
+      [qemu=qemu-${host_alias%%-*}
+       AC_CHECK_PROGS([EMULATOR], [$qemu $qemu-static])
+       AS_IF([test -z "$EMULATOR" && test "$enable_manual" != no],
+             [AC_MSG_ERROR([$qemu is missing: set EMULATOR, or give --disable-manual])])])
+AM_CONDITIONAL([MANUAL], [test "$enable_manual" != no])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

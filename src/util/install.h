@@ -5,3 +5,6 @@
 /* The path of such a file as "sbin/craned" or "lib/crane/NAME", under the prefix that this program
  * is in. The caller frees it. It need not exist. */
 char *install_path(const char *relative);
+
+/* For a program that is not one of Crane's. The text is not copied. */
+void install_set_prefix(const char *prefix);

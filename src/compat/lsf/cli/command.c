@@ -124,6 +124,8 @@ static void print_usage(const struct lsf_command *command)
         int width = 22 - (int)strlen(option->name);
         fprintf(stderr, "  -%s %-*s %s\n", option->name, width, value, option->help);
     }
+    if (g_strcmp0(g_getenv("CRANE_HELP"), "full") == 0)
+        fprintf(stderr, "\nRefused options: %s\n", command->unsupported);
 }
 
 bool lsf_answer_help(const struct lsf_command *command, char **argv)

@@ -1,4 +1,5 @@
-/* --help, --usage and --version, from a command's tables. */
+/* --help, --usage and --version, from a command's tables. With CRANE_HELP=full, which the manual's
+ * generator sets, --help lists the input variables too. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,6 +59,30 @@ static void append_help_row(GString *out, const CliOption *row)
     g_string_append_c(out, '\n');
 }
 
+static void append_variable(GString *out, const CliOption *row, const char *prefix,
+                            const char *name)
+{
+    if (*name == '_' && !prefix)
+        return;
+    g_string_append_printf(out, "  %s%s", *name == '_' ? prefix : "", name);
+    pad_to(out, HELP_COLUMN);
+    if (row->name)
+        g_string_append_printf(out, " --%s\n", row->name);
+    else
+        g_string_append_printf(out, " -%c\n", row->letter);
+}
+
+static void append_variables(GString *out, const CliCommand *command)
+{
+    g_string_append(out, "\nInput variables:\n");
+    struct cli_cursor cursor = {0};
+    for (const CliOption *row; (row = cli_next_option(command, &cursor));) {
+        g_auto(GStrv) names = g_strsplit(row->variables ? row->variables : "", " ", -1);
+        for (char **name = names; *name; name++)
+            append_variable(out, row, command->variable_prefix, *name);
+    }
+}
+
 void cli_print_help(const CliCommand *command)
 {
     g_autoptr(GString) out = g_string_new(NULL);
@@ -74,6 +99,8 @@ void cli_print_help(const CliCommand *command)
     }
     if (command->epilogue)
         g_string_append_printf(out, "\n%s\n", command->epilogue);
+    if (g_strcmp0(getenv("CRANE_HELP"), "full") == 0)
+        append_variables(out, command);
     (void)fputs(out->str, stdout);
 }
 

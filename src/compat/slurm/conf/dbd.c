@@ -100,7 +100,7 @@ static const struct script_variables script_variables[KEPT_KINDS] = {
 };
 // clang-format on
 
-static const struct conf_table table = {keys, G_N_ELEMENTS(keys)};
+const struct conf_table conf_dbd_keys = {keys, G_N_ELEMENTS(keys)};
 
 /* "12", "12months", "30days" or "1hour"; a unit may be cut short. */
 static bool parse_retention(const char *text, struct retention *retention)
@@ -221,7 +221,7 @@ static bool read_file(struct conf_load *load, const struct conf_file *slurm_conf
     if (is_closed)
         conf_warn(load, (struct conf_place){path, 0}, "it cannot be read, so SQLite is used");
     load->file = conf_file_read_beside(load->arena, slurm_conf, is_closed ? "/dev/null" : FILE_NAME,
-                                       &table, error);
+                                       &conf_dbd_keys, error);
     if (load->file)
         load->values = load->file->latest;
     return load->file != NULL;

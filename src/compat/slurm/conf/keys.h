@@ -61,6 +61,7 @@ extern const struct conf_table conf_node_set_keys;
 extern const struct conf_table conf_front_end_keys;
 extern const struct conf_table conf_partition_keys;
 extern const struct conf_table conf_gres_keys;
+extern const struct conf_table conf_dbd_keys;
 extern const struct conf_table conf_cgroup_keys;
 extern const struct conf_table conf_topology_keys;
 extern const struct conf_table conf_crane_keys;

@@ -29,12 +29,12 @@ def row(n, minutes=10, tres="cpu=4,mem=100M,node=1", user="ann", qos="normal", p
 
 
 def simulate(shell, text, *options):
-    (shell.dir / "trace").write_bytes(text if isinstance(text, bytes) else text.encode())
+    (shell.work / "trace").write_bytes(text if isinstance(text, bytes) else text.encode())
     return json.loads(shell.out("crane", "sim", "--trace", "trace", "--json", *options))
 
 
 def refusal(shell, text, *options):
-    (shell.dir / "trace").write_bytes(text if isinstance(text, bytes) else text.encode())
+    (shell.work / "trace").write_bytes(text if isinstance(text, bytes) else text.encode())
     done = shell.run("crane", "sim", "--trace", "trace", *options)
     assert (done.returncode, done.stdout) == (1, "")
     return done.stderr

@@ -6,14 +6,14 @@
 
 static uint64_t share_of(uint64_t total, uint64_t parts)
 {
-    return total / parts + (total % parts != 0);
+    return (total + parts - 1) / MAX(parts, 1);
 }
 
 /* Accounting keeps only totals. With CPUs, memory follows them however they are spread. */
 static void ask_for_memory(const struct trace_job *job, Resources *resources, Arena *arena)
 {
     Memory *memory = resources->memory = arena_message(arena, &memory__descriptor);
-    bool per_node = job->nodes && (job->nodes == 1 || job->memory_mib % job->cpus);
+    bool per_node = job->nodes && (job->nodes == 1 || job->memory_mib % MAX(job->cpus, 1));
     memory->scope = per_node ? MEMORY__SCOPE__PER_NODE : MEMORY__SCOPE__PER_CPU;
     memory->mib = share_of(job->memory_mib, per_node ? job->nodes : job->cpus);
 }

@@ -12,7 +12,7 @@
 
 #include "fuzz.h"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+/* NOLINTBEGIN(clang-diagnostic-reserved-identifier): the linker's names */
 _Noreturn void __real_exit(int status);
 _Noreturn void __wrap_exit(int status);
 int __real_open64(const char *path, int flags, ...);
@@ -59,7 +59,7 @@ int __wrap_open64(const char *path, int flags, ...)
     errno = ENOENT;
     return -1;
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+/* NOLINTEND(clang-diagnostic-reserved-identifier) */
 
 void fuzz_survive_exit(void (*parse)(const struct input *in), const struct input *in)
 {

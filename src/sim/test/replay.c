@@ -98,7 +98,7 @@ static int64_t *textbook_starts(const struct trace *trace, const struct discipli
 {
     size_t count = trace->jobs->len;
     g_autofree int64_t *promised = g_new(int64_t, count);
-    struct textbook book = {trace, discipline, g_new(int64_t, count), .promised = promised};
+    struct textbook book = {trace, discipline, g_new0(int64_t, count), .promised = promised};
     while ((book.now = next_event(&book)) >= 0) {
         while (book.arrived < count && trace_job(trace, book.arrived)->arrival == book.now)
             book.starts[book.arrived++] = -1;

@@ -1,6 +1,7 @@
 #include "http/connections.h"
 
 #include <netdb.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #include "util/log.h"
@@ -31,25 +32,39 @@ static void cut(GQueue *connections, struct connection *connection, const char *
     connection->is_cut = true;
 }
 
-static void make_room(GQueue *connections)
+/* One user of the socket, or one address. */
+static bool is_same_client(const struct http_peer *one, const struct http_peer *other)
 {
-    for (GList *at = connections->head; at; at = at->next) {
+    return one->is_local ? one->uid == other->uid
+                         : !strncmp(one->name, other->name, strcspn(one->name, "]") + 1);
+}
+
+/* A client that holds half of all connections makes room among its own. */
+static void make_room(GQueue *connections, const struct http_peer *newcomer)
+{
+    struct connection *oldest = NULL, *own_oldest = NULL;
+    unsigned own = 0;
+    for (GList *at = connections->tail; at; at = at->prev) {
         struct connection *connection = at->data;
-        if (connection->deadline) {
-            cut(connections, connection, "there are too many");
-            return;
-        }
+        bool is_own = is_same_client(newcomer, &connection->peer);
+        own += is_own;
+        oldest = connection->deadline ? connection : oldest;
+        own_oldest = connection->deadline && is_own ? connection : own_oldest;
     }
+    if (own >= MAX_CONNECTIONS / 2 && own_oldest)
+        oldest = own_oldest;
+    if (oldest)
+        cut(connections, oldest, "there are too many");
 }
 
 struct connection *connections_add(GQueue *connections, int socket)
 {
-    if (connections->length >= MAX_CONNECTIONS)
-        make_room(connections);
     struct connection *connection = g_new0(struct connection, 1);
     connection->link.data = connection;
     connection->socket = socket;
     identify(socket, &connection->peer);
+    if (connections->length >= MAX_CONNECTIONS)
+        make_room(connections, &connection->peer);
     g_queue_push_tail_link(connections, &connection->link);
     connections_await(connections, connection, 0);
     return connection;

@@ -11,12 +11,12 @@
 
 #include "http/exchange.h"
 #include "util/error.h"
+#include "util/gate.h"
 #include "util/log.h"
 
 #define TLS_CHOICES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
 enum {
-    WORKERS = 16,
     HEADER_ROOM = 64 << 10,
     CUT_CONNECTIONS = 64, /* that the library has yet to close */
     TICK_MS = 500,
@@ -232,7 +232,7 @@ HttpServer *http_server_start(const struct http_setup *setup, GError **error)
         destroy(server);
         return NULL;
     }
-    server->workers = g_thread_pool_new(work, server, WORKERS, false, NULL);
+    server->workers = g_thread_pool_new(work, server, GATE_THREADS, false, NULL);
     server->thread = g_thread_new("http", run, server);
     return server;
 }

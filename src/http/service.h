@@ -38,7 +38,7 @@ struct http_service {
     /* Sees the headers before any of the body is read. It runs on the server's own thread, so it
      * must be quick. If it is false, its reply is the answer. */
     bool (*admit)(const HttpRequest *request, HttpReply *reply, const void *arg);
-    /* It runs on many threads at once, and may block. */
+    /* It runs on as many threads as there are requests, and may block: see util/gate.h. */
     void (*serve)(const HttpRequest *request, HttpReply *reply, const void *arg);
     const void *arg;
 };

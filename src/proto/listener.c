@@ -17,6 +17,7 @@ enum {
     /* One user gets at most this fraction of the process's descriptors from each listener. */
     DESCRIPTOR_SHARES = 4,
     REST_MS = 1000,
+    ACCEPTS_PER_TURN = 32,
 };
 
 struct listener {
@@ -161,9 +162,8 @@ static void rest(struct listener *listener)
     uv_timer_start(&listener->rest, on_rested, REST_MS, 0);
 }
 
-static void on_connection(uv_poll_t *handle, int status G_GNUC_UNUSED, int events G_GNUC_UNUSED)
+static bool accept_one(struct listener *listener)
 {
-    struct listener *listener = handle->data;
     struct sockaddr_storage address;
     socklen_t size = sizeof address;
     int fd =
@@ -171,7 +171,7 @@ static void on_connection(uv_poll_t *handle, int status G_GNUC_UNUSED, int event
     if (fd < 0) {
         if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM)
             rest(listener);
-        return;
+        return false;
     }
     Channel *channel = channel_create(fd, FRAME_BIT(FRAME_REQUEST));
     if (listener->greeter)
@@ -180,6 +180,14 @@ static void on_connection(uv_poll_t *handle, int status G_GNUC_UNUSED, int event
         admit(channel, listener);
     else
         channel_destroy(channel);
+    return true;
+}
+
+/* With one in each turn, a newcomer would wait a turn for each of another user's connections. */
+static void on_connection(uv_poll_t *handle, int status G_GNUC_UNUSED, int events G_GNUC_UNUSED)
+{
+    for (int count = 0; count < ACCEPTS_PER_TURN && accept_one(handle->data); count++)
+        ;
 }
 
 static bool watch(struct listener *listener, int fd, GError **error)

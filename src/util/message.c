@@ -133,3 +133,31 @@ bool message_equal(const void *a, const void *b)
     protobuf_c_message_pack(b, packed + size);
     return memcmp(packed, packed + size, size) == 0;
 }
+
+static const ProtobufCMessage *find_unknown_in(const ProtobufCMessage *message,
+                                               const ProtobufCFieldDescriptor *field)
+{
+    void *const *parts = MEMBER(void *, message, field->offset);
+    size_t count = 1;
+    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
+        count = *MEMBER(size_t, message, field->quantifier_offset);
+        parts = *parts;
+    } else if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) {
+        count = *MEMBER(uint32_t, message, field->quantifier_offset) == field->id;
+    }
+    const ProtobufCMessage *found = NULL;
+    for (size_t i = 0; i < count && !found; i++)
+        found = parts[i] ? message_find_unknown(parts[i]) : NULL;
+    return found;
+}
+
+const ProtobufCMessage *message_find_unknown(const void *message)
+{
+    const ProtobufCMessage *whole = message, *found = whole->n_unknown_fields ? whole : NULL;
+    const ProtobufCFieldDescriptor *field = whole->descriptor->fields;
+    for (unsigned left = whole->descriptor->n_fields; left && !found; left--, field++) {
+        if (field->type == PROTOBUF_C_TYPE_MESSAGE)
+            found = find_unknown_in(whole, field);
+    }
+    return found;
+}

@@ -18,3 +18,6 @@ static inline uint64_t message_field_bit(const ProtobufCMessage *message,
 }
 
 bool message_equal(const void *a, const void *b);
+
+/* The message, or a part of it, that was decoded with a field that its schema lacks; or NULL. */
+const ProtobufCMessage *message_find_unknown(const void *message);

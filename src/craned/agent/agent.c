@@ -210,6 +210,9 @@ static void take_order(struct agent *agent, const struct frame *frame)
         give_up_link(agent, "it sent an order that cannot be decoded");
     else if (order->what_case == ORDER__WHAT_WELCOME)
         take_welcome(agent, g_steal_pointer(&arena), order->welcome);
+    else if (order->what_case == ORDER__WHAT__NOT_SET && order->base.n_unknown_fields)
+        log_sparingly(LOG_LEVEL_WARNING, "an order of a later release (kind %u) is passed over",
+                      order->base.unknown_fields->tag);
     else if (order->what_case == ORDER__WHAT_LOG_LEVEL)
         log_set_level(MIN(order->log_level, LOG_LEVEL_DEBUG));
     else if (order->what_case == ORDER__WHAT_EXIT)

@@ -174,6 +174,9 @@ void agents_receive(struct server *server, struct peer *peer, const struct frame
         on_ended(server, peer, report->ended);
     else if (report->what_case == REPORT__WHAT_COPYING)
         on_copying(server, peer, report->copying);
+    else if (report->base.n_unknown_fields)
+        log_sparingly(LOG_LEVEL_WARNING, "node %s sent a report of a later release (kind %u)",
+                      peer->node, report->base.unknown_fields->tag);
 }
 
 void agents_drop_silent(struct server *server)

@@ -1,12 +1,14 @@
 #include "ctld/server/requests.h"
 
 #include "ctld/policy/rights.h"
+#include "ctld/server/auditing.h"
 #include "ctld/server/follower.h"
 #include "ctld/server/groups.h"
 #include "ctld/server/handlers.h"
 #include "ctld/server/outbox.h"
 #include "ctld/server/statistics.h"
 #include "proto/status.h"
+#include "util/message.h"
 
 /* A request of many tiny fields would take thirty times its size. */
 enum {
@@ -52,6 +54,23 @@ static const struct route {
     [REQUEST__CALL_JUDGE] = {handle_judge},
 };
 
+/* A withdrawal must not overtake the step that it withdraws. */
+bool requests_is_listing(uint32_t kind)
+{
+    return kind < G_N_ELEMENTS(routes) && routes[kind].only_reads &&
+           kind != REQUEST__CALL_WITHDRAW_STEP;
+}
+
+/* A later release's option must not be dropped in silence. A listing is none the worse for it. */
+static bool check_understood(const struct call *call, const struct route *route, GError **error)
+{
+    const ProtobufCMessage *part = route->only_reads ? NULL : message_find_unknown(call->request);
+    return !part || refuse(error, STATUS__UNSUPPORTED,
+                           "this controller, of Crane " PACKAGE_VERSION
+                           ", is too old for an option of the request (field %u of %s)",
+                           part->unknown_fields->tag, part->descriptor->name);
+}
+
 void requests_answer(struct server *server, struct call *call)
 {
     const struct route *route = &routes[call->request->call_case];
@@ -59,11 +78,12 @@ void requests_answer(struct server *server, struct call *call)
     /* Submissions that arrive together are scheduled together. All else sees a settled state. */
     if (call->request->call_case != REQUEST__CALL_SUBMIT || call->request->submit->trial)
         statistics_run_policy(server);
-    if (!route->handle(server, call, &error)) {
+    if (!check_understood(call, route, &error) || !route->handle(server, call, &error)) {
         call->reply.status = error->code;
         call->reply.detail = error->message;
         call->reply.result_case = REPLY__RESULT__NOT_SET;
     }
+    auditing_note(server, call, route->only_reads);
     if (call->deferred)
         return;
     if (route->only_reads)

@@ -7,3 +7,6 @@ void requests_receive(struct server *server, struct peer *peer, const struct fra
 
 /* Runs the handler of a call that was deferred. It may be deferred again. */
 void requests_answer(struct server *server, struct call *call);
+
+/* Of a field of Request. */
+bool requests_is_listing(uint32_t kind);

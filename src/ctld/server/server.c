@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "ctld/server/agents.h"
+#include "ctld/server/auditing.h"
 #include "ctld/server/events.h"
 #include "ctld/server/follower.h"
 #include "ctld/server/groups.h"
@@ -14,6 +15,7 @@
 #include "ctld/server/room.h"
 #include "ctld/server/statistics.h"
 #include "ctld/server/tokens.h"
+#include "ctld/server/turns.h"
 #include "ctld/server/user_ids.h"
 #include "ctld/server/waiters.h"
 #include "ctld/state/state.h"
@@ -66,7 +68,7 @@ static void on_frame(struct link *link, const struct frame *frame, void *arg)
     if (server->closing)
         return;
     if (frame->kind == FRAME_REQUEST) {
-        requests_receive(server, link_data(link), frame);
+        turns_receive(server->turns, link_data(link), frame);
     } else if (frame->kind == FRAME_REPORT && link_peer_is_trusted(link)) {
         policy_set_time(server->policy, server_clock());
         agents_receive(server, link_data(link), frame);
@@ -200,6 +202,7 @@ struct server *server_create(uv_loop_t *loop, const struct server_setup *setup, 
     uv_async_init(loop, &server->committed, NULL);
     server->turn.data = server->read.data = server;
     server->user_ids = user_ids_create(server);
+    server->turns = turns_create(server);
     if (!recover(server, error) || !start_listening(server, error)) {
         server_destroy(server);
         return NULL;
@@ -214,6 +217,7 @@ struct server *server_create(uv_loop_t *loop, const struct server_setup *setup, 
 
 void server_reconfigure(struct server *server)
 {
+    auditing_note_event(server, "a signal asked for the configuration to be read again");
     reload_request(server, NULL);
 }
 
@@ -254,6 +258,7 @@ bool server_destroy(struct server *server)
     server->closing = true;
     reload_abandon(server);
     tokens_abandon(server);
+    turns_destroy(server->turns);
     user_ids_destroy(server->user_ids);
     g_hash_table_unref(server->groups);
     g_hash_table_remove_all(server->waiters);

@@ -69,6 +69,11 @@ struct server {
     struct snapshots snapshots;
     struct follower *follower;
     struct statistics *statistics;
+    struct turns *turns;
+    struct refusal_count {
+        int64_t hour;
+        unsigned count;
+    } refusals; /* in the audit trail */
     Arena *totals_arena;
     PartitionRow *totals; /* of each partition; NULL when they must be counted again */
 };

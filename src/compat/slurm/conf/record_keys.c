@@ -209,6 +209,7 @@ static const struct conf_key crane_keys[] = {
     HONOURED("SchedulingPolicy", TEXT),
     HONOURED("SlurmPorts", BOOL),
     HONOURED("SnapshotAfter", TEXT),
+    HONOURED("UserRequestRate", U32),
     HONOURED("VaultAddress", TEXT),
     HONOURED("VaultCAFile", TEXT),
     HONOURED("VaultTokenFile", TEXT),

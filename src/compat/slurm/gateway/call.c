@@ -95,8 +95,8 @@ static bool run(Call *call, call_handler *handler, GError **error)
     return succeeded;
 }
 
-bool call_dispatch(Call *call, const struct route *const *tables, struct wire_bytes body,
-                   GError **error)
+static bool dispatch(Call *call, const struct route *const *tables, struct wire_bytes body,
+                     GError **error)
 {
     call_handler *handler =
         check_length(body, error) ? find_handler(tables, call->type, error) : NULL;
@@ -107,4 +107,16 @@ bool call_dispatch(Call *call, const struct route *const *tables, struct wire_by
     log_debug("%s of %s from uid %u at %s", wire_message_name(call->release, call->type),
               call->release->name, call->user.uid, call->exchange->peer_name);
     return run(call, handler, error);
+}
+
+/* Slurm's clients pause and try again when they are told to back off. */
+bool call_dispatch(Call *call, const struct route *const *tables, struct wire_bytes body,
+                   GError **error)
+{
+    uid_t uid = call->user.uid;
+    if (!gate_enter(call->gateway->gate, uid))
+        return call_refuse(error, WIRE_ERROR_SLURMCTLD_COMMUNICATIONS_BACKOFF);
+    bool succeeded = dispatch(call, tables, body, error);
+    gate_leave(call->gateway->gate, uid);
+    return succeeded;
 }

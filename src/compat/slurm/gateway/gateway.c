@@ -2,6 +2,10 @@
 
 #include "compat/slurm/gateway/routes.h"
 
+enum {
+    CALLS_AT_ONCE = 64
+};
+
 Gateway *gateway_create(uv_loop_t *loop, const struct slurm_conf *conf)
 {
     Gateway *gateway = g_new(Gateway, 1);
@@ -9,6 +13,7 @@ Gateway *gateway_create(uv_loop_t *loop, const struct slurm_conf *conf)
         .conf = conf,
         .site = conf->site,
         .ports = wire_ports_create(loop, MAX(conf->site->message_timeout, 1)),
+        .gate = gate_create(CALLS_AT_ONCE),
         .idle_clients = g_async_queue_new_full((GDestroyNotify)crane_client_destroy),
     };
     if (conf->gateway.first_port)
@@ -30,6 +35,7 @@ bool gateway_listen(Gateway *gateway, GError **error)
 void gateway_destroy(Gateway *gateway)
 {
     wire_ports_destroy(gateway->ports);
+    gate_destroy(gateway->gate);
     g_clear_pointer(&gateway->herald, herald_destroy);
     g_async_queue_unref(gateway->idle_clients);
     node_index_release(gateway->node_index.latest);

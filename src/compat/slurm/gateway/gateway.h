@@ -6,11 +6,13 @@
 #include "compat/slurm/gateway/herald.h"
 #include "compat/slurm/gateway/node_index.h"
 #include "compat/slurm/wire/port.h"
+#include "util/gate.h"
 
 typedef struct gateway {
     const struct slurm_conf *conf; /* as at the start: the controller knows the present one */
     const Site *site;
     WirePorts *ports;
+    Gate *gate;
     Herald *herald;    /* if it serves SlurmctldPort */
     int patient_calls; /* that wait for room for a step */
     GAsyncQueue *idle_clients;

@@ -9,12 +9,17 @@
 #include "compat/slurm/rest/openapi.h"
 #include "compat/slurm/rest/routes.h"
 #include "compat/slurm/rest/schemas.h"
+#include "util/gate.h"
 #include "util/log.h"
 
 #define JSON_TYPE "application/json"
 #define YAML_TYPE "application/x-yaml"
 
-/* Nothing in it changes while requests are served. */
+enum {
+    REQUESTS_AT_ONCE = 32
+};
+
+/* Only the gate changes while requests are served. */
 struct rest_service {
     Arena *arena;
     const Site *site;
@@ -22,6 +27,7 @@ struct rest_service {
     struct token_rules tokens;
     json_object *schemas;
     char *description;
+    Gate *gate;
 };
 
 struct rest_service *rest_service_create(const struct slurm_conf *conf)
@@ -35,11 +41,13 @@ struct rest_service *rest_service_create(const struct slurm_conf *conf)
     service->tokens = token_rules_read(service->arena, conf->site, annex);
     service->schemas = schemas_create();
     service->description = openapi_write(service->schemas);
+    service->gate = gate_create(REQUESTS_AT_ONCE);
     return service;
 }
 
 void rest_service_destroy(struct rest_service *service)
 {
+    gate_destroy(service->gate);
     g_free(service->description);
     json_object_put(service->schemas);
     arena_destroy(service->arena);
@@ -134,7 +142,13 @@ static void serve(const HttpRequest *request, HttpReply *reply, const void *arg)
         turn_away(request, reply, error);
         return;
     }
-    dispatch(service, request, user, reply);
+    if (gate_enter(service->gate, user.uid)) {
+        dispatch(service, request, user, reply);
+        gate_leave(service->gate, user.uid);
+    } else {
+        http_refuse(reply, MHD_HTTP_TOO_MANY_REQUESTS, "%d of this user's requests are waiting.",
+                    GATE_MAX_WAITING);
+    }
     log_debug("REST: uid %u at %s: %s %s: %u", user.uid, request->peer->name, request->method,
               request->path, reply->status);
 }

@@ -7,12 +7,12 @@
 
 #include "proto/remote.h"
 #include "util/error.h"
+#include "util/gate.h"
 #include "util/log.h"
 
 enum {
     MAX_CONNECTIONS = 4096,
     DESCRIPTOR_SHARES = 2,
-    MAX_THREADS = 64,
     MAX_REQUESTS_BYTES = 256 << 20, /* of all connections together, as is the next */
     MAX_REPLIES_BYTES = 1 << 30,
     READ_BYTES = 64 << 10,
@@ -321,7 +321,7 @@ WirePorts *wire_ports_create(uv_loop_t *loop, unsigned patience_s)
     getrlimit(RLIMIT_NOFILE, &files);
     WirePorts *ports = g_rc_box_new0(WirePorts);
     ports->listeners = g_ptr_array_new_with_free_func(close_port);
-    ports->threads = g_thread_pool_new(serve, ports, MAX_THREADS, FALSE, NULL);
+    ports->threads = g_thread_pool_new(serve, ports, GATE_THREADS, FALSE, NULL);
     ports->served = g_async_queue_new();
     ports->max_connections = (unsigned)MIN(files.rlim_cur / DESCRIPTOR_SHARES, MAX_CONNECTIONS);
     ports->patience_s = patience_s;

@@ -496,6 +496,13 @@ const char *crane_issue_token(CraneClient *client, const IssueToken *order, GErr
     return reply ? reply->token : NULL;
 }
 
+const Imported *crane_import(CraneClient *client, const Import *import, GError **error)
+{
+    Request request = REQUEST(IMPORT, import, (Import *)import);
+    const Reply *reply = call(client, &request, REPEAT_SUBMISSION, REPLY__RESULT_IMPORTED, error);
+    return reply ? reply->imported : NULL;
+}
+
 bool crane_administer(CraneClient *client, const Administer *order, GError **error)
 {
     Request request = REQUEST(ADMINISTER, administer, (Administer *)order);

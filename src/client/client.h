@@ -108,6 +108,7 @@ const ReservationList *crane_change_reservation(CraneClient *client,
                                                 const ChangeReservation *change, GError **error);
 const char *crane_issue_token(CraneClient *client, const IssueToken *order, GError **error);
 bool crane_administer(CraneClient *client, const Administer *order, GError **error);
+const Imported *crane_import(CraneClient *client, const Import *import, GError **error);
 
 /* These two append a ShareRow or a PriorityRow pointer to rows for each. */
 bool crane_list_shares(CraneClient *client, const ListShares *which, GPtrArray *rows,

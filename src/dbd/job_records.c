@@ -1,5 +1,6 @@
 #include "dbd/job_records.h"
 
+#include "dbd/imports.h"
 #include "dbd/job_life.h"
 #include "dbd/job_rows.h"
 #include "dbd/payloads.h"
@@ -10,7 +11,9 @@
 static void add_job(struct books *books, const JobImage *image)
 {
     const ArrayImage *array = g_hash_table_lookup(books->arrays, GUINT_TO_POINTER(image->array_id));
-    if (!books->policy->skip_job_records)
+    if (!books->policy->skip_job_records && image->moved)
+        imports_enter(books, job_life_create(books, image, image->moved_array));
+    else if (!books->policy->skip_job_records)
         job_life_enter(books, job_life_create(books, image, array));
     g_hash_table_remove_all(books->arrays);
     payloads_drop_loose(books);
@@ -188,4 +191,6 @@ void job_records_apply(struct books *books, const Record *record)
         effect.apply(books, job, record);
     else if (record->what_case == RECORD__WHAT_JOB)
         add_job(books, record->job);
+    else if (record->what_case == RECORD__WHAT_PAST_JOB)
+        imports_add_past(books, record->past_job);
 }

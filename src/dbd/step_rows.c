@@ -9,7 +9,7 @@ static struct sql_value rank_of(uint32_t id)
     return sql_number(id == INTERACTIVE_STEP ? 0 : (int64_t)id + 1);
 }
 
-static void write_step(struct books *books, const JobHistory *job, const StepHistory *step)
+void step_rows_write(struct books *books, const JobHistory *job, const StepHistory *step)
 {
     sql_run(books->sql, PUT_STEP,
             SQL_ARGUMENTS(sql_key(job->position), rank_of(step->step->id),
@@ -25,7 +25,7 @@ void step_rows_start(struct books *books, JobHistory *job, Step *step)
     if (job->hides_steps)
         return;
     job->step_count++;
-    write_step(books, job, &history);
+    step_rows_write(books, job, &history);
 }
 
 static uint64_t badness(const Outcome *outcome)
@@ -68,7 +68,7 @@ void step_rows_note_stop(struct books *books, JobHistory *job, const StepChange 
         return;
     step->cancelled_alone = true;
     step->cancelled_by = change->by;
-    write_step(books, job, step);
+    step_rows_write(books, job, step);
 }
 
 /* The step may be NULL. */
@@ -82,7 +82,7 @@ static void finish(struct books *books, const JobHistory *job, StepHistory *step
     step->outcome = change->outcome;
     step->end_time = seen >= start && seen <= time ? seen : MAX(time, start);
     step->suspended_seconds = history_step_suspended_time(job, step->step, time);
-    write_step(books, job, step);
+    step_rows_write(books, job, step);
 }
 
 void step_rows_end(struct books *books, JobHistory *job, const StepChange *change, int64_t time)

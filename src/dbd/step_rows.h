@@ -3,6 +3,7 @@
 
 #include "dbd/books.h"
 
+void step_rows_write(struct books *books, const JobHistory *job, const StepHistory *step);
 void step_rows_start(struct books *books, JobHistory *job, Step *step);
 void step_rows_note_stop(struct books *books, JobHistory *job, const StepChange *change);
 void step_rows_end(struct books *books, JobHistory *job, const StepChange *change, int64_t time);

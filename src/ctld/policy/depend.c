@@ -5,6 +5,7 @@
 #include "ctld/policy/namesakes.h"
 #include "ctld/policy/tickets.h"
 #include "ctld/policy/watchers.h"
+#include "ctld/state/remnants.h"
 #include "model/expression.h"
 #include "proto/status.h"
 
@@ -57,7 +58,7 @@ static bool corresponds(const Dependency__Term *term, const struct job *job,
            ranges_contain(RANGES_OF(target->tasks), job->task);
 }
 
-static struct news news_for(const struct state *state, const Dependency__Term *term,
+static struct news own_news(const struct state *state, const Dependency__Term *term,
                             const struct job *job)
 {
     const struct array *array = state_array(state, term->job);
@@ -71,6 +72,38 @@ static struct news news_for(const struct state *state, const Dependency__Term *t
     bool failed = ranges_contain(RANGES_OF(state->forgotten_failed), term->job);
     return ended_news(failed || ranges_contain(RANGES_OF(state->forgotten_succeeded), term->job),
                       !failed);
+}
+
+static bool corresponds_elsewhere(const Dependency__Term *term, const struct job *job,
+                                  const Remnant *target)
+{
+    return target && target->is_array && pairs_tasks(term) && job && job->array &&
+           !job_is_array_rest(job) &&
+           (remnant_keeps(target, job->task) || ranges_contain(RANGES(target, moved), job->task));
+}
+
+static struct news news_elsewhere(const Remnant *remnant, uint32_t task)
+{
+    bool waits = ranges_contain(RANGES(remnant, waiting), task);
+    return (struct news){true, !waits, !waits && !ranges_contain(RANGES(remnant, running), task),
+                         ranges_contain(RANGES(remnant, succeeded), task), remnant->start_time};
+}
+
+/* While a cluster is being moved, some or all of a job's tasks may be another scheduler's. */
+static struct news news_for(const struct state *state, const Dependency__Term *term,
+                            const struct job *job)
+{
+    struct news own = own_news(state, term, job);
+    const Remnant *other = state_remnant(state, term->job);
+    if (!other)
+        return own;
+    if (term->one_task || corresponds_elsewhere(term, job, other)) {
+        uint32_t task = term->one_task ? term->task : job->task;
+        return remnant_keeps(other, task) ? news_elsewhere(other, task) : own;
+    }
+    return (struct news){true, own.started && !other->n_waiting,
+                         own.ended && !other->n_waiting && !other->n_running,
+                         own.succeeded && !other->n_failed, MAX(own.start_time, other->start_time)};
 }
 
 static struct test_target target_of(const struct state *state, const Dependency__Term *term,
@@ -114,19 +147,30 @@ static TermState judge(const struct policy *policy, const struct job *job,
     return met ? TERM_STATE__MET : TERM_STATE__BROKEN;
 }
 
+static void add_pending_among(GArray *set, const struct array *array, struct ranges tasks)
+{
+    g_autoptr(GArray) both = ranges_intersect(RANGES_OF(array->pending), tasks);
+    ranges_add_all(set, RANGES_OF(both));
+}
+
 /* Tasks whose counterparts have ended get records of their own, and are judged as such. */
 static void split_corresponding(struct policy *policy, const struct job *rest,
                                 const Dependency__Term *term)
 {
     const struct array *target = state_array(policy->state, term->job);
+    const Remnant *other = state_remnant(policy->state, term->job);
     const struct array *array = rest->array;
-    if (!target || target == array)
+    if (target == array)
         return;
-    g_autoptr(GArray) due =
-        ranges_intersect(RANGES_OF(array->pending), RANGES_OF(target->succeeded));
-    g_autoptr(GArray) failed =
-        ranges_intersect(RANGES_OF(array->pending), RANGES_OF(target->failed));
-    ranges_add_all(due, RANGES_OF(failed));
+    g_autoptr(GArray) due = ranges_create();
+    if (target) {
+        add_pending_among(due, array, RANGES_OF(target->succeeded));
+        add_pending_among(due, array, RANGES_OF(target->failed));
+    }
+    if (other && other->is_array) {
+        add_pending_among(due, array, RANGES(other, succeeded));
+        add_pending_among(due, array, RANGES(other, failed));
+    }
     struct ranges tasks = RANGES_OF(due);
     for (size_t i = 0; i < tasks.count; i += 2) {
         for (uint32_t task = tasks.bounds[i]; task <= tasks.bounds[i + 1]; task++)
@@ -158,6 +202,12 @@ static const Dependency__Term *open_term(const struct job *job, size_t index)
     return dependency_term_is_operator(term) ? NULL : term;
 }
 
+static bool is_array(const struct state *state, uint32_t id)
+{
+    const Remnant *other = state_remnant(state, id);
+    return state_array(state, id) || (other && other->is_array);
+}
+
 /* A task waits for its counterpart or, if it has none, for the whole of the other array. */
 static uint64_t key_of(const struct state *state, const struct job *job,
                        const Dependency__Term *term)
@@ -165,9 +215,10 @@ static uint64_t key_of(const struct state *state, const struct job *job,
     const struct array *target = state_array(state, term->job);
     if (term->one_task)
         return watchers_key(term->job, term->task);
-    if (target && corresponds(term, job, target))
+    const Remnant *other = state_remnant(state, term->job);
+    if ((target && corresponds(term, job, target)) || corresponds_elsewhere(term, job, other))
         return watchers_key(term->job, job->task);
-    bool each = target && (end_test_counts(term) || (pairs_tasks(term) && job_is_array_rest(job)));
+    bool each = is_array(state, term->job) && (end_test_counts(term) || (pairs_tasks(term) && job_is_array_rest(job)));
     return watchers_key(term->job, each ? WATCH_EACH_TASK : WATCH_WHOLE);
 }
 
@@ -262,7 +313,7 @@ bool depend_admit(const struct policy *policy, Dependency *dependency, const str
 {
     for (size_t i = 0; dependency && i < dependency->n_terms; i++) {
         Dependency__Term *term = dependency->terms[i];
-        term->whole_array = !term->one_task && state_array(policy->state, term->job);
+        term->whole_array = !term->one_task && is_array(policy->state, term->job);
         bool needs_outcome = term->kind == DEPENDENCY__TERM__KIND__SUCCEEDED ||
                              term->kind == DEPENDENCY__TERM__KIND__FAILED;
         if (needs_outcome && !news_for(policy->state, term, NULL).known)

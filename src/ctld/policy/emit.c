@@ -13,6 +13,7 @@
 #include "ctld/policy/shapes.h"
 #include "ctld/policy/tickets.h"
 #include "ctld/policy/watchers.h"
+#include "ctld/state/remnants.h"
 #include "ctld/state/state.h"
 #include "util/message.h"
 
@@ -132,7 +133,10 @@ static void note_other(struct policy *policy, const Record *record)
     else if (record->what_case == RECORD__WHAT_DROPPED)
         watchers_stir_tasks(policy, state_array(state, record->dropped->array),
                             RANGES(record->dropped, tasks));
-    else if (record->what_case == RECORD__WHAT_USAGE_SET)
+    else if (record->what_case == RECORD__WHAT_REMNANT)
+        watchers_stir_remnant(policy, record->remnant);
+    else if (record->what_case == RECORD__WHAT_USAGE_SET ||
+             record->what_case == RECORD__WHAT_USAGE_ELSEWHERE)
         quota_note_usage_set(policy);
     else if (record->what_case == RECORD__WHAT_THROTTLE)
         queue_unthrottle(policy, record->throttle->array);
@@ -251,11 +255,16 @@ void emit_end_rearranging(struct policy *policy)
         ticket_mark(policy, job);
 }
 
+bool emit_is_id_taken(const struct state *state, uint32_t id)
+{
+    return state_job(state, id) || state_array(state, id) || state_remnant(state, id);
+}
+
 static uint32_t next_free_id(const struct state *state, uint32_t id, uint32_t first, uint32_t last)
 {
     do
         id = id < first || id >= last ? first : id + 1;
-    while (state_job(state, id) || state_array(state, id));
+    while (emit_is_id_taken(state, id));
     return id;
 }
 

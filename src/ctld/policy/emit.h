@@ -19,6 +19,7 @@ void emit_note_presence(struct policy *policy, const struct node *node);
 
 /* The next id that no job or array has. There must be one. */
 uint32_t emit_next_job_id(const struct policy *policy);
+bool emit_is_id_taken(const struct state *state, uint32_t id);
 
 /* Gives one of an array's pending tasks a record of its own, and returns it. */
 struct job *emit_split(struct policy *policy, const struct array *array, uint32_t task);

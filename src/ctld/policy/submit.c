@@ -17,6 +17,7 @@
 #include "ctld/policy/shapes.h"
 #include "ctld/policy/validate.h"
 #include "ctld/state/blobs.h"
+#include "ctld/state/remnants.h"
 #include "proto/status.h"
 
 static bool check_payload(const Policy *site, const Submit *submit, GError **error)
@@ -56,7 +57,8 @@ bool submit_check_room(const struct policy *policy, uint64_t jobs, GError **erro
         return refuse(error, STATUS__TOO_MANY_JOBS,
                       "the cluster holds %" PRIu64 " jobs, and its limit is %u", count,
                       site->max_jobs);
-    return count + jobs + g_hash_table_size(policy->state->arrays) < ids ||
+    uint64_t held = g_hash_table_size(policy->state->arrays) + state_count_remnants(policy->state);
+    return count + jobs + held < ids ||
            refuse(error, STATUS__TOO_MANY_JOBS, "all %" PRIu64 " job ids are in use", ids);
 }
 
@@ -101,6 +103,15 @@ static uint64_t *store_part(struct policy *policy, uint32_t uid, ProtobufCBinary
     return ids;
 }
 
+Payload submit_store_payload(struct policy *policy, uint32_t uid, const Submit *submit)
+{
+    Payload payload = PAYLOAD__INIT;
+    payload.script = store_part(policy, uid, submit->script, &payload.n_script);
+    payload.environment = store_part(policy, uid, submit->environment, &payload.n_environment);
+    payload.invocation = store_part(policy, uid, submit->invocation, &payload.n_invocation);
+    return payload;
+}
+
 static void add_array(struct policy *policy, uint32_t id, const Submit *submit)
 {
     struct ranges tasks = RANGES(submit, array_tasks);
@@ -122,11 +133,7 @@ static void add_array(struct policy *policy, uint32_t id, const Submit *submit)
 static void add_job(struct policy *policy, const struct caller *caller, uint32_t id,
                     const Submit *submit, uint32_t component)
 {
-    Payload payload = PAYLOAD__INIT;
-    payload.script = store_part(policy, caller->uid, submit->script, &payload.n_script);
-    payload.environment =
-        store_part(policy, caller->uid, submit->environment, &payload.n_environment);
-    payload.invocation = store_part(policy, caller->uid, submit->invocation, &payload.n_invocation);
+    Payload payload = submit_store_payload(policy, caller->uid, submit);
     Progress progress = PROGRESS__INIT;
     progress.hold = submit->hold ? HOLD__USER_HOLD : HOLD__NOT_HELD;
     progress.submit_time = progress.eligible_time = policy->now;
@@ -226,7 +233,7 @@ static Submit component_of(const Submit *whole, size_t index)
     return part;
 }
 
-static bool check_whole(struct policy *policy, Submit *submit, struct admission *admission,
+bool submit_check(struct policy *policy, Submit *submit, struct admission *admission,
                         GError **error)
 {
     if ((submit->n_components && !het_admit(policy, submit, error)) ||
@@ -273,7 +280,7 @@ bool submit_job(struct policy *policy, const struct caller *caller, Submit *subm
                                   .lenient = submit->lenient,
                                   .new_jobs = MAX(ranges_size(RANGES(submit, array_tasks)), 1) +
                                               submit->n_components};
-    if (!check_whole(policy, submit, &admission, error)) {
+    if (!submit_check(policy, submit, &admission, error)) {
         *subject = admission.subject;
         return false;
     }

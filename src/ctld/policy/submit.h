@@ -1,6 +1,7 @@
 /* Taking a new job, or trying one out. */
 #pragma once
 
+#include "ctld/policy/admit.h"
 #include "ctld/policy/types.h"
 
 enum {
@@ -14,3 +15,8 @@ bool submit_job(struct policy *policy, const struct caller *caller, Submit *subm
 
 /* Whether so many more jobs or tasks are within the cluster's limit, and can have ids. */
 bool submit_check_room(const struct policy *policy, uint64_t jobs, GError **error);
+
+/* Two steps of submit_job, for jobs that come by another way. */
+bool submit_check(struct policy *policy, Submit *submit, struct admission *admission,
+                  GError **error);
+Payload submit_store_payload(struct policy *policy, uint32_t uid, const Submit *submit);

@@ -39,14 +39,28 @@ static void stir(struct policy *policy, uint32_t id, uint32_t task)
         g_array_append_val(policy->stirred, key);
 }
 
+static void stir_each(struct policy *policy, uint32_t id, struct ranges tasks)
+{
+    for (size_t i = 0; i < tasks.count; i += 2) {
+        for (uint32_t task = tasks.bounds[i]; task <= tasks.bounds[i + 1]; task++)
+            stir(policy, id, task);
+    }
+}
+
+void watchers_stir_remnant(struct policy *policy, const Remnant *remnant)
+{
+    stir_each(policy, remnant->id, RANGES(remnant, running));
+    stir_each(policy, remnant->id, RANGES(remnant, succeeded));
+    stir_each(policy, remnant->id, RANGES(remnant, failed));
+    stir(policy, remnant->id, WATCH_EACH_TASK);
+    stir(policy, remnant->id, WATCH_WHOLE);
+}
+
 void watchers_stir_tasks(struct policy *policy, const struct array *array, struct ranges tasks)
 {
     if (!g_hash_table_size(policy->watchers))
         return;
-    for (size_t i = 0; i < tasks.count; i += 2) {
-        for (uint32_t task = tasks.bounds[i]; task <= tasks.bounds[i + 1]; task++)
-            stir(policy, array->info.id, task);
-    }
+    stir_each(policy, array->info.id, tasks);
     stir(policy, array->info.id, WATCH_EACH_TASK);
     if (!array->waiting)
         stir(policy, array->info.id, WATCH_WHOLE);

@@ -21,6 +21,7 @@ void watchers_add(struct policy *policy, uint64_t key, struct watcher watcher);
 /* Notes that the job, or some of an array's tasks, have started or ended. */
 void watchers_stir(struct policy *policy, const struct job *job);
 void watchers_stir_tasks(struct policy *policy, const struct array *array, struct ranges tasks);
+void watchers_stir_remnant(struct policy *policy, const Remnant *remnant);
 
 /* Removes and returns the watchers of the next piece of news, or NULL. */
 GArray *watchers_take_stirred(struct policy *policy, uint64_t *key);

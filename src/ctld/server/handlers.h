@@ -31,6 +31,7 @@ handler handle_change_job_group; /* extra_requests.c */
 handler handle_list_job_groups;
 handler handle_report_readings;
 handler handle_judge;
+handler handle_import; /* imports.c */
 handler handle_issue_token; /* tokens.c */
 
 /* A job's row with ROW_ALL, in the arena. */

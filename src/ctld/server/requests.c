@@ -32,6 +32,7 @@ static const struct route {
     [REQUEST__CALL_CHANGE_PARTITION] = {handle_change_partition},
     [REQUEST__CALL_ISSUE_TOKEN] = {handle_issue_token, .only_reads = true},
     [REQUEST__CALL_ADMINISTER] = {handle_administer},
+    [REQUEST__CALL_IMPORT] = {handle_import},
     [REQUEST__CALL_RELEASE_JOB] = {handle_release_job},
     [REQUEST__CALL_CREATE_STEP] = {handle_create_step},
     [REQUEST__CALL_WITHDRAW_STEP] = {handle_withdraw_step, .only_reads = true},

@@ -4,6 +4,7 @@
 #include "ctld/state/ledger.h"
 #include "ctld/state/preemption.h"
 #include "ctld/state/query.h"
+#include "ctld/state/remnants.h"
 #include "ctld/state/reservations.h"
 #include "ctld/state/state.h"
 
@@ -131,6 +132,7 @@ void state_describe(const struct state *state, void (*emit)(Record *record, void
     reservations_describe(state, emit, arg);
     FOR_EACH_JOB_GROUP (group, state)
         emit(&RECORD(JOB_GROUP, job_group, group), arg);
+    remnants_describe(state, emit, arg);
     describe_blobs(&writer);
     describe_jobs(&writer);
     preemption_describe(state, emit, arg);

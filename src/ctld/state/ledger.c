@@ -95,8 +95,10 @@ double meter_committed(const Meter *meter, const char *dial, int64_t now)
 static void advance(Meter *meter, int64_t now)
 {
     struct decay decay = decay_over(meter, now - meter->time);
-    for (size_t i = 0; i < meter->n_dials; i++)
+    for (size_t i = 0; i < meter->n_dials; i++) {
         meter->dials[i]->used = reading(meter->dials[i], decay);
+        meter->dials[i]->elsewhere *= decay.kept;
+    }
     meter->time = MAX(meter->time, now);
 }
 
@@ -332,6 +334,17 @@ void ledger_set(struct state *state, const UsageSet *set, int64_t now)
         open_dial(state, &meter, set->used[i]->name)->used = set->used[i]->value;
     if (!of_qos)
         move_meter(state, meter->id, parent, now);
+}
+
+void ledger_import(struct state *state, const UsageSet *set, int64_t now)
+{
+    Meter *meter =
+        open_meter(state, !set->association, set->association ? set->association : set->qos, now);
+    for (size_t i = 0; i < set->n_used; i++) {
+        Meter__Dial *dial = open_dial(state, &meter, set->used[i]->name);
+        dial->used += MAX(set->used[i]->value - dial->elsewhere, 0);
+        dial->elsewhere = set->used[i]->value;
+    }
 }
 
 void ledger_restore(struct state *state, const Meter *meter)

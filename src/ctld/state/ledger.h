@@ -37,6 +37,7 @@ const PriorityRules *state_priority_rules(const struct state *state);
 void ledger_init(struct state *state);
 void ledger_clear(struct state *state);
 void ledger_set(struct state *state, const UsageSet *set, int64_t now);
+void ledger_import(struct state *state, const UsageSet *set, int64_t now);
 void ledger_restore(struct state *state, const Meter *meter);
 void ledger_describe(const struct state *state, void (*emit)(Record *record, void *arg), void *arg);
 

@@ -9,6 +9,7 @@
 #include "ctld/state/preemption.h"
 #include "ctld/state/progress.h"
 #include "ctld/state/query.h"
+#include "ctld/state/remnants.h"
 #include "ctld/state/reservations.h"
 #include "ctld/state/steps.h"
 
@@ -34,6 +35,7 @@ void state_destroy(struct state *state)
     cluster_clear(state);
     reservations_clear(state);
     g_clear_pointer(&state->job_groups, g_tree_unref);
+    g_clear_pointer(&state->remnants, g_tree_unref);
     g_hash_table_unref(state->blobs_by_hash);
     g_hash_table_unref(state->blobs);
     g_clear_pointer(&state->grant_key, g_bytes_unref);
@@ -186,11 +188,29 @@ static bool apply_to_steps(struct state *state, const Record *record)
     }
 }
 
+static bool apply_imported(struct state *state, const Record *record)
+{
+    switch (record->what_case) {
+    case RECORD__WHAT_REMNANT:
+        remnants_apply(state, record->remnant);
+        return true;
+    case RECORD__WHAT_LAST_JOB_ID:
+        state->last_job_id = record->last_job_id;
+        return true;
+    case RECORD__WHAT_USAGE_ELSEWHERE:
+        ledger_import(state, record->usage_elsewhere, record->time);
+        return true;
+    default:
+        return record->what_case == RECORD__WHAT_PAST_JOB;
+    }
+}
+
 void state_apply(struct state *state, const Record *record, struct record_place place)
 {
     if (record->what_case == RECORD__WHAT_BLOB)
         blobs_add(state, record->blob, place);
     else if (!apply_to_progress(state, record) && !apply_to_records(state, record) &&
-             !apply_to_steps(state, record) && !apply_to_cluster(state, record))
+             !apply_to_steps(state, record) && !apply_imported(state, record) &&
+             !apply_to_cluster(state, record))
         g_assert_not_reached();
 }

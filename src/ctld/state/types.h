@@ -112,6 +112,7 @@ struct state {
     GPtrArray *reservations;
     uint32_t last_reservation_id;
     GTree *job_groups;       /* see job_groups.h; NULL until there is one */
+    GTree *remnants;         /* see remnants.h; likewise */
     GPtrArray *associations; /* this and the next: by id; see accounts.h */
     GPtrArray *qos;
     struct ledger *ledger;

@@ -73,7 +73,8 @@ static bool read_whole(const Past *past, enum measure measure, enum statistic st
 bool measure_read(const Past *past, enum measure measure, enum statistic statistic,
                   struct reading *reading)
 {
-    if (!past->step || !past->step->outcome || past->used->fault || measure == MEASURE_VIRTUAL ||
+    if (!past->step || !past->step->outcome || past->used->fault || past->used->unmeasured ||
+        measure == MEASURE_VIRTUAL ||
         !(read_tally(past->used, measure, statistic, reading) ||
           read_whole(past, measure, statistic, reading)))
         return false;

@@ -46,7 +46,7 @@ uint32_t het_first_id(const struct policy *policy, uint32_t count, GError **erro
     uint32_t last = site->max_job_id ? site->max_job_id : UINT32_MAX - 1;
     uint32_t id = emit_next_job_id(policy), run = 0;
     for (uint64_t left = (uint64_t)last - first + count; left; left--) {
-        run = state_job(policy->state, id) || state_array(policy->state, id) ? 0 : run + 1;
+        run = emit_is_id_taken(policy->state, id) ? 0 : run + 1;
         if (run == count)
             return id + 1 - count;
         run = id == last ? 0 : run;

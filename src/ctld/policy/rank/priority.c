@@ -252,7 +252,8 @@ static Charge *charge_for(struct policy *policy, const struct job *job,
 
 void priority_foresee(struct policy *policy, Record *record)
 {
-    if (record->what_case == RECORD__WHAT_ACCOUNTS || record->what_case == RECORD__WHAT_USAGE_SET)
+    if (record->what_case == RECORD__WHAT_ACCOUNTS || record->what_case == RECORD__WHAT_USAGE_SET ||
+        record->what_case == RECORD__WHAT_USAGE_ELSEWHERE)
         policy->ranking->due = true;
     if (record->what_case != RECORD__WHAT_STARTED)
         return;

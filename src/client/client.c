@@ -13,6 +13,7 @@ struct crane_client {
     struct caller *caller;
     Arena *results;
     const char *subject;
+    const Reply *last; /* NULL if the last call got none */
 };
 
 #define REQUEST(which, field, message)                                                             \
@@ -24,7 +25,7 @@ struct crane_client {
 CraneClient *crane_client_create(const Site *site)
 {
     CraneClient *client = g_new(CraneClient, 1);
-    *client = (CraneClient){caller_create(site), arena_create(), ""};
+    *client = (CraneClient){caller_create(site), arena_create(), .subject = ""};
     return client;
 }
 
@@ -37,10 +38,16 @@ void crane_client_destroy(CraneClient *client)
     g_free(client);
 }
 
+static void forget_reply(CraneClient *client)
+{
+    client->subject = "";
+    client->last = NULL;
+}
+
 void crane_client_release_results(CraneClient *client)
 {
     arena_clear(client->results);
-    client->subject = "";
+    forget_reply(client);
 }
 
 void crane_client_never_retry(CraneClient *client)
@@ -58,9 +65,15 @@ const char *crane_client_refused_subject(const CraneClient *client)
     return client->subject;
 }
 
+const char *crane_client_notice(const CraneClient *client)
+{
+    return client->last ? client->last->notice : "";
+}
+
 static bool check_reply(CraneClient *client, const Reply *reply, Reply__ResultCase expected,
                         GError **error)
 {
+    client->last = reply;
     client->subject = reply ? reply->subject : "";
     if (reply && reply->status != STATUS__OK)
         return refuse(error, (int)reply->status, "%s", reply->detail);
@@ -80,7 +93,7 @@ static const Reply *call(CraneClient *client, const Request *request, enum repet
                          Reply__ResultCase expected, GError **error)
 {
     ProtobufCBinaryData packed;
-    client->subject = "";
+    forget_reply(client);
     if (!caller_call(client->caller, request, repetition, &packed, error))
         return NULL;
     return decode(client, packed, expected, error);
@@ -93,7 +106,7 @@ static const Reply *call_for_page(CraneClient *client, const Request *request, u
                                   GError **error)
 {
     ProtobufCBinaryData packed;
-    client->subject = "";
+    forget_reply(client);
     if (!caller_call(client->caller, request, repetition, &packed, error))
         return NULL;
     const ProtobufCFieldDescriptor *result =
@@ -164,7 +177,7 @@ bool crane_visit_jobs(CraneClient *client, const JobFilter *filter, uint64_t fie
 {
     g_autoptr(Arena) page = arena_create();
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    return list_jobs(&(CraneClient){client->caller, page, ""}, filter, fields, rows, visitor,
+    return list_jobs(&(CraneClient){client->caller, page, .subject = ""}, filter, fields, rows, visitor,
                      error);
 }
 
@@ -247,6 +260,48 @@ bool crane_judge(CraneClient *client, const Dependency *dependency, TermState *v
     return reply;
 }
 
+bool crane_set_crontab(CraneClient *client, const SetCrontab *set, uint32_t *culprit,
+                       GError **error)
+{
+    Request request = REQUEST(SET_CRONTAB, set_crontab, (SetCrontab *)set);
+    bool is_set = call(client, &request, REPEAT_NEVER, REPLY__RESULT__NOT_SET, error);
+    *culprit = client->last ? client->last->culprit : 0;
+    return is_set;
+}
+
+const Crontab *crane_get_crontab(CraneClient *client, uid_t uid, GError **error)
+{
+    Request request = REQUEST(GET_CRONTAB, get_crontab, uid);
+    const Reply *reply = call(client, &request, REPEAT_READ, REPLY__RESULT_CRONTAB, error);
+    return reply ? reply->crontab : NULL;
+}
+
+bool crane_set_trigger(CraneClient *client, const Trigger *trigger, GError **error)
+{
+    Request request = REQUEST(SET_TRIGGER, set_trigger, (Trigger *)trigger);
+    return call(client, &request, REPEAT_NEVER, REPLY__RESULT__NOT_SET, error);
+}
+
+bool crane_list_triggers(CraneClient *client, GPtrArray *triggers, GError **error)
+{
+    Request request = REQUEST(LIST_TRIGGERS, list_triggers, 0);
+    for (;;) {
+        const Reply *reply = call(client, &request, REPEAT_READ, REPLY__RESULT_TRIGGERS, error);
+        if (!reply || !reply->triggers->n_triggers)
+            return reply;
+        for (size_t i = 0; i < reply->triggers->n_triggers; i++) {
+            g_ptr_array_add(triggers, reply->triggers->triggers[i]);
+            request.list_triggers = reply->triggers->triggers[i]->id;
+        }
+    }
+}
+
+bool crane_clear_triggers(CraneClient *client, const ClearTriggers *clear, GError **error)
+{
+    Request request = REQUEST(CLEAR_TRIGGERS, clear_triggers, (ClearTriggers *)clear);
+    return call(client, &request, REPEAT_NEVER, REPLY__RESULT__NOT_SET, error);
+}
+
 static bool is_inconclusive(ProtobufCBinaryData packed)
 {
     struct peeked_field end = peek_field(packed, &reply__descriptor, "end");
@@ -262,7 +317,7 @@ const JobEnd *crane_await_job(CraneClient *client, uint32_t job, WaitJob__Until 
     wait.job = job;
     wait.until = until;
     Request request = REQUEST(WAIT_JOB, wait_job, &wait);
-    client->subject = "";
+    forget_reply(client);
     for (ProtobufCBinaryData packed;
          caller_call(client->caller, &request, REPEAT_WAIT, &packed, error);) {
         if (is_inconclusive(packed))
@@ -330,7 +385,7 @@ const ProtobufCBinaryData *crane_ask_accounting(CraneClient *client, ProtobufCBi
                                                 Arena *arena, GError **error)
 {
     Request request = REQUEST(HISTORY, history, query);
-    CraneClient apart = {client->caller, arena, ""};
+    CraneClient apart = {client->caller, arena, .subject = ""};
     const Reply *reply = call(&apart, &request, REPEAT_READ, REPLY__RESULT_HISTORY, error);
     return reply ? &reply->history : NULL;
 }

@@ -124,3 +124,16 @@ bool crane_list_accounts(CraneClient *client, ListAccounts__Kind kind, const Acc
 /* That the edits are refused is no error: the results say so. */
 const AccountResults *crane_change_accounts(CraneClient *client, const ChangeAccounts *change,
                                             GError **error);
+
+/* What the site's filter told the user in the last call, as lines; or "". */
+const char *crane_client_notice(const CraneClient *client);
+
+/* If a job is refused, *culprit is its place among them, from 1; or else 0. */
+bool crane_set_crontab(CraneClient *client, const SetCrontab *set, uint32_t *culprit,
+                       GError **error);
+const Crontab *crane_get_crontab(CraneClient *client, uid_t uid, GError **error);
+
+bool crane_set_trigger(CraneClient *client, const Trigger *trigger, GError **error);
+/* Appends a Trigger pointer for each. */
+bool crane_list_triggers(CraneClient *client, GPtrArray *triggers, GError **error);
+bool crane_clear_triggers(CraneClient *client, const ClearTriggers *clear, GError **error);

@@ -234,6 +234,13 @@ void link_open(struct link *link, Channel *channel)
     link->handlers->on_open(link, link->arg);
 }
 
+struct link *link_adopt(uv_loop_t *loop, int fd, const struct link_handlers *handlers, void *arg)
+{
+    struct link *link = link_create(loop, handlers, arg);
+    link_open(link, channel_create(fd, FRAME_BIT(FRAME_REPORT)));
+    return link;
+}
+
 static void queue(struct link *link, const struct frame *frame, const ProtobufCMessage *message)
 {
     if (link->state != LINK_OPEN)

@@ -51,6 +51,9 @@ void listener_destroy(struct listener *listener);
 struct link *link_connect(uv_loop_t *loop, const Site *site, const struct link_handlers *handlers,
                           void *arg);
 
+/* Takes over a non-blocking socket that leads to a child of this process, which sends reports. */
+struct link *link_adopt(uv_loop_t *loop, int fd, const struct link_handlers *handlers, void *arg);
+
 /* Queues a frame. Frames queued in one turn of the loop leave in one write. While much is queued
  * for a peer that is not trusted, the link reads nothing more from it. */
 void link_send(struct link *link, enum frame_kind kind, uint32_t tag,

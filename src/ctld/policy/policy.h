@@ -21,6 +21,7 @@ struct caller {
     const char *const *groups; /* names, ended by NULL; needed only where a partition asks */
     const struct user *user;   /* in the accounts, if at all. See rights.h for this and the next. */
     const struct state *state;
+    bool is_vouched_for; /* what only an operator may ask for was put there by the site's filter */
 };
 
 /* It takes over a recovered or empty state. Configure it before anything else. */

@@ -54,6 +54,7 @@ static const struct {
     {"qos_id", NEVER},
     {"waived", NEVER},
     {"owner_groups", NEVER},
+    {"recurrence", NEVER},
     {"owner_is_admin", NEVER},
 };
 

@@ -28,6 +28,7 @@ struct call {
     bool deferred;     /* something else will answer it */
     bool is_relayed;   /* the peer is not the caller */
     uint64_t asked_ms; /* when it first arrived */
+    bool is_screened;  /* the site's filter has passed it */
 };
 
 struct server {
@@ -74,6 +75,7 @@ struct server {
         int64_t hour;
         unsigned count;
     } refusals; /* in the audit trail */
+    struct customs *customs;
     Arena *totals_arena;
     PartitionRow *totals; /* of each partition; NULL when they must be counted again */
 };

@@ -1,5 +1,6 @@
 /* The state as the records that rebuild it. Their order depends on the state alone. */
 #include "ctld/state/accounts.h"
+#include "ctld/state/customs.h"
 #include "ctld/state/job_groups.h"
 #include "ctld/state/ledger.h"
 #include "ctld/state/preemption.h"
@@ -69,6 +70,7 @@ static void describe_array(const struct writer *writer, struct array *array)
     ranges_lend(&image, failed, RANGES_OF(array->failed));
     image.worst_state = array->worst_state;
     image.worst_outcome = array->worst_outcome;
+    image.tally = &array->tally;
     writer->emit(&RECORD(ARRAY, array, &image), writer->arg);
 }
 
@@ -116,6 +118,7 @@ static void describe_counters(const struct writer *writer)
     counters.last_blob = state->last_blob;
     counters.usage_reset_time = state->ledger->reset_time;
     counters.last_reservation_id = state->last_reservation_id;
+    counters.last_trigger_id = state->last_trigger_id;
     ranges_lend(&counters, forgotten_succeeded, RANGES_OF(state->forgotten_succeeded));
     ranges_lend(&counters, forgotten_failed, RANGES_OF(state->forgotten_failed));
     writer->emit(&RECORD(COUNTERS, counters, &counters), writer->arg);
@@ -136,5 +139,6 @@ void state_describe(const struct state *state, void (*emit)(Record *record, void
     describe_blobs(&writer);
     describe_jobs(&writer);
     preemption_describe(state, emit, arg);
+    customs_describe(state, emit, arg);
     describe_counters(&writer);
 }

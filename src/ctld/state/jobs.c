@@ -1,5 +1,7 @@
 #include "ctld/state/jobs.h"
 
+#include <signal.h>
+
 #include "ctld/state/blobs.h"
 #include "ctld/state/ledger.h"
 #include "ctld/state/preemption.h"
@@ -182,6 +184,9 @@ void jobs_add_array(struct state *state, const ArrayImage *image)
         .worst_outcome = message_clone(image->worst_outcome),
     };
     array->info.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&array_info__descriptor);
+    if (image->tally)
+        array->tally = *image->tally;
+    array->tally.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&array_tally__descriptor);
     g_hash_table_insert(state->arrays, GUINT_TO_POINTER(array->info.id), array);
 }
 
@@ -213,6 +218,7 @@ void jobs_drop_tasks(struct state *state, const TasksDropped *dropped)
     ranges_add_all(array->failed, RANGES(dropped, tasks));
     state->folded_tasks -= ranges_size(RANGES(dropped, tasks));
     array->worst_state = MAX(array->worst_state, JOB_STATE__CANCELLED);
+    array->tally.most_signal = MAX(array->tally.most_signal, SIGKILL);
 }
 
 static void set_partition(struct job *job, char *name)

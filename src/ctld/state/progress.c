@@ -1,5 +1,7 @@
 #include "ctld/state/progress.h"
 
+#include <signal.h>
+
 #include "ctld/state/jobs.h"
 #include "ctld/state/ledger.h"
 #include "ctld/state/preemption.h"
@@ -19,6 +21,8 @@ void progress_start(struct state *state, const JobStarted *started, int64_t now)
     job->progress.reason = REASON__NONE;
     job->progress.start_time = now;
     job->progress.backfilled = started->backfilled;
+    if (job->array)
+        job->array->tally.starts++;
     g_clear_pointer(&job->outcome, g_free);
     jobs_count(state, job, 1);
     usage_add_job(state, job);
@@ -78,6 +82,23 @@ static uint64_t badness(const Outcome *outcome)
     return outcome ? ((uint64_t)outcome->exit_code << 32) | outcome->signal : 0;
 }
 
+static void tally_end(ArrayTally *tally, const struct job *job)
+{
+    JobState state = job->progress.state;
+    const Outcome *outcome = job->placement ? job->outcome : NULL;
+    tally->any_requeued |= state == JOB_STATE__PENDING;
+    tally->any_failed |= state > JOB_STATE__COMPLETED && state != JOB_STATE__CANCELLED;
+    if (state == JOB_STATE__PENDING)
+        return;
+    if (!outcome || outcome->signal) {
+        tally->most_signal = MAX(tally->most_signal, outcome ? outcome->signal : SIGKILL);
+        return;
+    }
+    if (!tally->ends++ || outcome->exit_code < tally->least_exit_code)
+        tally->least_exit_code = outcome->exit_code;
+    tally->most_exit_code = MAX(tally->most_exit_code, outcome->exit_code);
+}
+
 static void note_in_array(struct job *job)
 {
     struct array *array = job->array;
@@ -86,6 +107,7 @@ static void note_in_array(struct job *job)
                                                  : (struct ranges){own, G_N_ELEMENTS(own)};
     ranges_remove_all(array->succeeded, tasks);
     ranges_remove_all(array->failed, tasks);
+    tally_end(&array->tally, job);
     if (!job_has_ended(job))
         return;
     ranges_add_all(job->progress.state == JOB_STATE__COMPLETED ? array->succeeded : array->failed,

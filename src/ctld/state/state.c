@@ -3,6 +3,7 @@
 #include "ctld/state/accounts.h"
 #include "ctld/state/blobs.h"
 #include "ctld/state/cluster.h"
+#include "ctld/state/customs.h"
 #include "ctld/state/job_groups.h"
 #include "ctld/state/jobs.h"
 #include "ctld/state/ledger.h"
@@ -23,6 +24,7 @@ struct state *state_create(void)
     preemption_init(state);
     blobs_init(state);
     reservations_init(state);
+    customs_init(state);
     return state;
 }
 
@@ -34,6 +36,7 @@ void state_destroy(struct state *state)
     accounts_clear(state);
     cluster_clear(state);
     reservations_clear(state);
+    customs_clear(state);
     g_clear_pointer(&state->job_groups, g_tree_unref);
     g_clear_pointer(&state->remnants, g_tree_unref);
     g_hash_table_unref(state->blobs_by_hash);
@@ -50,6 +53,7 @@ static void set_counters(struct state *state, const Counters *counters)
     state->last_blob = counters->last_blob;
     state->ledger->reset_time = counters->usage_reset_time;
     state->last_reservation_id = counters->last_reservation_id;
+    state->last_trigger_id = counters->last_trigger_id;
     ranges_add_all(state->forgotten_succeeded, RANGES(counters, forgotten_succeeded));
     ranges_add_all(state->forgotten_failed, RANGES(counters, forgotten_failed));
 }
@@ -90,7 +94,7 @@ static bool apply_to_cluster(struct state *state, const Record *record)
         set_counters(state, record->counters);
         return true;
     default:
-        return reservations_apply(state, record);
+        return reservations_apply(state, record) || customs_apply(state, record);
     }
 }
 
@@ -155,6 +159,9 @@ static bool apply_to_progress(struct state *state, const Record *record)
         return true;
     case RECORD__WHAT_ACCRUING:
         state_job(state, record->accruing->job)->progress.accrue_time = record->accruing->time;
+        return true;
+    case RECORD__WHAT_MILESTONE:
+        state_job(state, record->milestone->job)->progress.milestones |= record->milestone->event;
         return true;
     case RECORD__WHAT_WARNED:
         state_job(state, record->warned)->progress.warned = true;

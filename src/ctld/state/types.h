@@ -55,6 +55,7 @@ struct array {
     uint32_t pledged; /* records that wait, and hold room */
     JobState worst_state;
     Outcome *worst_outcome;
+    ArrayTally tally;
 };
 
 /* A job's presence on a node. */
@@ -135,4 +136,7 @@ struct state {
     uint64_t last_serial;
     uint64_t last_blob;
     GBytes *grant_key; /* NULL until it is set */
+    GTree *crontabs;   /* by uid; this and the next: see customs.h */
+    GTree *triggers;
+    uint32_t last_trigger_id;
 };

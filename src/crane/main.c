@@ -59,6 +59,34 @@ static const CliOption migrate_options[] = {
     {0},
 };
 
+static void set_bench_count(const CliUse *use)
+{
+    guint64 count, most = g_str_equal(use->option->name, "jobs") ? 50000000 : 999999;
+    if (!g_ascii_string_to_unsigned(use->value, 10, 1, most, &count, NULL))
+        cli_die(EXIT_MISUSE, "--%s takes a number from 1 to %ju, not \"%s\"", use->option->name,
+                (uintmax_t)most, use->value);
+    CLI_FIELD(use, unsigned) = (unsigned)count;
+}
+
+static const CliOption bench_options[] = {
+    {"nodes", 'N', CLI_VALUE, set_bench_count, offsetof(struct options, bench.nodes),
+     .value_name = "N", .help = "simulate N nodes, and not 10000"},
+    {"jobs", 0, CLI_VALUE, set_bench_count, offsetof(struct options, bench.jobs), .value_name = "M",
+     .help = "queue M jobs, and not 200000"},
+    {"distinct-shapes", 0, CLI_FLAG, cli_set_true, offsetof(struct options, bench.shapes_differ),
+     .help = "let no two jobs ask for the same resources"},
+    {"nodes-per-connection", 0, CLI_VALUE, set_bench_count,
+     offsetof(struct options, bench.nodes_per_link), .value_name = "K",
+     .help = "put K nodes on each connection, and not 1000"},
+    {"munge", 0, CLI_VALUE, set_path, offsetof(struct options, bench.munge_socket),
+     .value_name = "SOCKET", .help = "connect the nodes by TCP and TLS, with this munged"},
+    {"dir", 'd', CLI_VALUE, set_path, offsetof(struct options, dir), .value_name = "DIR",
+     .help = "keep the journal and accounting under DIR, and not /var/tmp"},
+    {"json", 0, CLI_FLAG, cli_set_true, offsetof(struct options, bench.json),
+     .help = "print the figures as JSON"},
+    {0},
+};
+
 static const CliOption help_options[] = {
     {"help", 'h', CLI_FLAG, .set = cli_show_help, .help = "show this help"},
     {0},
@@ -71,6 +99,9 @@ static const struct verb {
     {crane_up,
      {PREFIX "up", .summary = "Start a personal cluster, or a site's daemons on this machine",
       .tables = {cluster_options, up_options, help_options}}},
+    {crane_bench,
+     {PREFIX "bench", .summary = "Measure a controller of its own, on simulated nodes",
+      .tables = {bench_options, help_options}}},
     {crane_down,
      {PREFIX "down", .summary = "Stop a cluster's daemons on this machine; running jobs go on",
       .tables = {cluster_options, down_options, help_options}}},

@@ -7,6 +7,13 @@
 
 #define EXIT_MISUSE 2
 
+struct bench_options {
+    unsigned nodes, jobs, nodes_per_link; /* 0: not given */
+    bool shapes_differ;
+    bool json;
+    const char *munge_socket; /* may be NULL */
+};
+
 struct options {
     const char *conf; /* this and the next may be NULL */
     const char *dir;
@@ -15,6 +22,7 @@ struct options {
     const char *from, *output, *cluster; /* each may be NULL */
     bool check;
     struct sim_options sim;
+    struct bench_options bench;
     char **operands; /* NULL ends them */
 };
 
@@ -24,4 +32,5 @@ int crane_status(const struct options *options);
 int crane_env(const struct options *options);
 int crane_migrate(const struct options *options);
 int crane_sim(const struct options *options);
+int crane_bench(const struct options *options);
 int crane_why(const struct options *options);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "proto/status.h"
+#include "util/codec.h"
 #include "util/text.h"
 
 enum {
@@ -96,16 +97,18 @@ bool channel_queue(Channel *channel, const struct frame *frame, const ProtobufCM
                    GError **error)
 {
     struct frame sized = *frame;
-    if (message)
-        sized.length = protobuf_c_message_get_packed_size(message);
+    uint8_t room[CODEC_ROOM_BYTES];
+    ProtobufCBinaryData body = {frame->length, (uint8_t *)frame->body};
+    bool is_packed = !message || codec_try_pack(message, room, &body);
+    sized.length = is_packed ? body.len : protobuf_c_message_get_packed_size(message);
     if (!frame_check_length(&sized, error))
         return false;
     uint8_t *place = buffer_extend(&channel->output, FRAME_HEADER_SIZE + sized.length);
     frame_encode_header(&sized, place);
-    if (message)
+    if (!is_packed)
         protobuf_c_message_pack(message, place + FRAME_HEADER_SIZE);
-    else if (frame->length)
-        memcpy(place + FRAME_HEADER_SIZE, frame->body, frame->length);
+    else if (body.len)
+        memcpy(place + FRAME_HEADER_SIZE, body.data, body.len);
     return true;
 }
 

@@ -1,5 +1,7 @@
 #include "util/arena.h"
 
+#include "util/codec.h"
+
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,6 +16,7 @@
 
 enum {
     ALIGNMENT = 8,
+    MAX_EXPANSION = 1024, /* of a message that is unpacked */
     FIRST_BLOCK_BYTES = 8 << 10,
     LARGEST_SMALL_BYTES = 256 << 10,
     LARGEST_BLOCK_BYTES = 2 << 20, /* a huge page */
@@ -144,7 +147,8 @@ void *arena_unpack(Arena *arena, const ProtobufCMessageDescriptor *descriptor, c
                    size_t length)
 {
     ProtobufCAllocator allocator = {.alloc = take, .free = keep, .allocator_data = arena};
-    return protobuf_c_message_unpack(descriptor, &allocator, length, data);
+    void *message = codec_try_unpack(arena, descriptor, data, length);
+    return message ? message : protobuf_c_message_unpack(descriptor, &allocator, length, data);
 }
 
 struct allowance {
@@ -167,11 +171,17 @@ void *arena_unpack_within(Arena *arena, const ProtobufCMessageDescriptor *descri
 {
     ProtobufCAllocator allocator = {
         .alloc = take_allowed, .free = keep, .allocator_data = &(struct allowance){arena, budget}};
-    return protobuf_c_message_unpack(descriptor, &allocator, length, data);
+    bool is_within = length <= budget / MAX_EXPANSION;
+    void *message = is_within ? codec_try_unpack(arena, descriptor, data, length) : NULL;
+    return message ? message : protobuf_c_message_unpack(descriptor, &allocator, length, data);
 }
 
 ProtobufCBinaryData arena_pack(Arena *arena, const ProtobufCMessage *message)
 {
+    uint8_t room[CODEC_ROOM_BYTES];
+    ProtobufCBinaryData small;
+    if (codec_try_pack(message, room, &small))
+        return (ProtobufCBinaryData){small.len, memcpy(take(arena, small.len), room, small.len)};
     uint8_t *data = take(arena, protobuf_c_message_get_packed_size(message));
     return (ProtobufCBinaryData){.len = protobuf_c_message_pack(message, data), .data = data};
 }

@@ -1,9 +1,9 @@
 #include "util/message.h"
 
+#include "util/codec.h"
+
 #include <glib.h>
 #include <string.h>
-
-#define MEMBER(type, message, offset) ((type *)(void *)((char *)(message) + (offset)))
 
 /* A copy is made twice: first with no memory, only to measure it. */
 struct block {
@@ -11,37 +11,18 @@ struct block {
     size_t used;
 };
 
-static void *put(struct block *block, const void *data, size_t size, size_t alignment)
+static inline void *put(struct block *block, const void *data, size_t size, size_t alignment)
 {
     size_t at = (block->used + alignment - 1) & ~(alignment - 1);
     block->used = at + size;
     return block->memory && size ? memcpy(block->memory + at, data, size) : NULL;
 }
 
-static size_t value_size(ProtobufCType type)
-{
-    switch (type) {
-    case PROTOBUF_C_TYPE_INT64:
-    case PROTOBUF_C_TYPE_SINT64:
-    case PROTOBUF_C_TYPE_SFIXED64:
-    case PROTOBUF_C_TYPE_UINT64:
-    case PROTOBUF_C_TYPE_FIXED64:
-    case PROTOBUF_C_TYPE_DOUBLE:
-        return sizeof(uint64_t);
-    case PROTOBUF_C_TYPE_STRING:
-    case PROTOBUF_C_TYPE_MESSAGE:
-        return sizeof(void *);
-    case PROTOBUF_C_TYPE_BYTES:
-        return sizeof(ProtobufCBinaryData);
-    default:
-        return sizeof(uint32_t);
-    }
-}
-
 static void *put_message(struct block *block, const ProtobufCMessage *message);
 
 /* Copies what a value points to. `copy` is the value's place in the block, or NULL. */
-static void put_referent(struct block *block, ProtobufCType type, const void *value, void *copy)
+static inline void put_referent(struct block *block, ProtobufCType type, const void *value,
+                                void *copy)
 {
     if (type == PROTOBUF_C_TYPE_STRING) {
         const char *text = *(char *const *)value;
@@ -65,7 +46,12 @@ static void put_repeated(struct block *block, const ProtobufCFieldDescriptor *fi
                          const ProtobufCMessage *message, void *copy)
 {
     size_t count = *MEMBER(size_t, message, field->quantifier_offset);
-    size_t size = value_size(field->type);
+    if (!count) {
+        if (copy)
+            *MEMBER(char *, copy, field->offset) = NULL;
+        return;
+    }
+    size_t size = codec_value_size(field->type);
     const char *items = *MEMBER(char *, message, field->offset);
     char *kept = put(block, items, count * size, sizeof(uint64_t));
     if (copy)
@@ -74,10 +60,14 @@ static void put_repeated(struct block *block, const ProtobufCFieldDescriptor *fi
         put_referent(block, field->type, items + i * size, kept ? kept + i * size : NULL);
 }
 
-static bool is_unchosen(const ProtobufCFieldDescriptor *field, const ProtobufCMessage *message)
+static inline bool points_on(const ProtobufCFieldDescriptor *field, const ProtobufCMessage *message)
 {
-    return (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) &&
-           *MEMBER(uint32_t, message, field->quantifier_offset) != field->id;
+    if (codec_wire_type(field->type) != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED)
+        return false;
+    if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF)
+        return *MEMBER(uint32_t, message, field->quantifier_offset) == field->id;
+    return field->type != PROTOBUF_C_TYPE_STRING ||
+           *MEMBER(char *, message, field->offset) != protobuf_c_empty_string;
 }
 
 static void *put_message(struct block *block, const ProtobufCMessage *message)
@@ -90,22 +80,25 @@ static void *put_message(struct block *block, const ProtobufCMessage *message)
         const ProtobufCFieldDescriptor *field = &descriptor->fields[i];
         if (field->label == PROTOBUF_C_LABEL_REPEATED)
             put_repeated(block, field, message, copy);
-        else if (!is_unchosen(field, message))
+        else if (points_on(field, message))
             put_referent(block, field->type, MEMBER(void, message, field->offset),
                          copy ? MEMBER(void, copy, field->offset) : NULL);
     }
     return copy;
 }
 
-void *message_clone(const void *message)
+void *message_clone_behind(const void *message, size_t header)
 {
-    if (!message)
-        return NULL;
-    struct block measure = {0};
+    struct block measure = {.used = header};
     put_message(&measure, message);
-    struct block block = {.memory = g_malloc(measure.used)};
+    struct block block = {g_malloc(measure.used), header};
     put_message(&block, message);
     return block.memory;
+}
+
+void *message_clone(const void *message)
+{
+    return message ? message_clone_behind(message, 0) : NULL;
 }
 
 bool message_copy_field(void *to, const void *from, uint32_t number)
@@ -119,19 +112,17 @@ bool message_copy_field(void *to, const void *from, uint32_t number)
         *MEMBER(size_t, to, field->quantifier_offset) =
             *MEMBER(size_t, from, field->quantifier_offset);
     memcpy(MEMBER(void, to, field->offset), MEMBER(void, from, field->offset),
-           repeated ? sizeof(void *) : value_size(field->type));
+           repeated ? sizeof(void *) : codec_value_size(field->type));
     return true;
 }
 
 bool message_equal(const void *a, const void *b)
 {
-    size_t size = protobuf_c_message_get_packed_size(a);
-    if (size != protobuf_c_message_get_packed_size(b))
-        return false;
-    g_autofree uint8_t *packed = g_malloc(2 * size + 1);
-    protobuf_c_message_pack(a, packed);
-    protobuf_c_message_pack(b, packed + size);
-    return memcmp(packed, packed + size, size) == 0;
+    g_auto(Packed) left, right;
+    packed_fill(&left, a);
+    packed_fill(&right, b);
+    return left.bytes.len == right.bytes.len &&
+           (!left.bytes.len || memcmp(left.bytes.data, right.bytes.data, left.bytes.len) == 0);
 }
 
 static const ProtobufCMessage *find_unknown_in(const ProtobufCMessage *message,

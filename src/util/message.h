@@ -7,6 +7,9 @@
 /* A deep copy in one block of exactly the size needed; g_free releases it. NULL gives NULL. */
 void *message_clone(const void *message);
 
+/* The block starts with so many bytes for the caller, a multiple of 8, and the copy follows. */
+void *message_clone_behind(const void *message, size_t header);
+
 /* Makes the numbered field of `to` share the value of `from`'s. False if there is no such field. */
 bool message_copy_field(void *to, const void *from, uint32_t number);
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "util/codec.h"
 #include "util/error.h"
 
 static const char group_magic[4] = {'G', 'R', 'P', '1'};
@@ -79,11 +80,13 @@ void group_reset(struct record_group *group, uint64_t first_sequence)
 
 struct record_place group_add(struct record_group *group, const Record *record)
 {
-    uint32_t length = record__get_packed_size(record);
+    g_auto(Packed) packed;
+    packed_fill(&packed, record);
+    uint32_t length = packed.bytes.len;
     size_t offset = group->bytes->len + sizeof length;
     g_byte_array_set_size(group->bytes, offset + length);
     put_u32(group->bytes->data + offset - sizeof length, length);
-    record__pack(record, group->bytes->data + offset);
+    memcpy(group->bytes->data + offset, packed.bytes.data, length);
     group->count++;
     return (struct record_place){.offset = offset, .length = length};
 }

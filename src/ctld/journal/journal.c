@@ -29,6 +29,7 @@ struct journal {
     char *path;           /* of the last segment */
     char *temporary_path; /* its name until its first group is durable */
     bool unnamed;
+    bool wants_segment;
 };
 
 static struct segment *last_segment(const struct journal *journal)
@@ -61,6 +62,7 @@ static bool begin_segment(struct journal *journal, GError **error)
     g_array_append_val(journal->store->segments, segment);
     journal->reserved_to = RESERVE_BYTES;
     journal->unnamed = true;
+    journal->wants_segment = false;
     return true;
 }
 
@@ -127,8 +129,9 @@ struct record_place journal_append(struct journal *journal, const Record *record
 /* Replaying a snapshot's worth of journal costs as much as reading the snapshot. */
 static bool segment_is_full(const struct journal *journal)
 {
-    return last_segment(journal)->size >=
-           MAX(journal->snapshot_after_bytes, journal->store->snapshot_size);
+    return journal->wants_segment ||
+           last_segment(journal)->size >=
+               MAX(journal->snapshot_after_bytes, journal->store->snapshot_size);
 }
 
 static void begin_commit(struct journal *journal)
@@ -239,6 +242,11 @@ bool journal_make_room(struct journal *journal, uint64_t bytes, GError **error)
     errno = cause ? cause : extend_reserve(journal, bytes);
     return !errno ||
            fail_errno(error, "the controller cannot extend its journal in %s", journal->store->dir);
+}
+
+void journal_ask_for_snapshot(struct journal *journal)
+{
+    journal->wants_segment = true;
 }
 
 uint64_t journal_snapshot_due(const struct journal *journal)

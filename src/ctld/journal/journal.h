@@ -37,6 +37,9 @@ uint64_t journal_last_durable(const struct journal *journal);
 /* Whether so many bytes can be appended without using the space that was set aside. */
 bool journal_make_room(struct journal *journal, uint64_t bytes, GError **error);
 
+/* One falls due after the next two commits. */
+void journal_ask_for_snapshot(struct journal *journal);
+
 /* The record that a new snapshot should end with, or 0 if none is due. */
 uint64_t journal_snapshot_due(const struct journal *journal);
 

@@ -5,6 +5,7 @@
 #include "ctld/policy/namesakes.h"
 #include "ctld/policy/tickets.h"
 #include "ctld/policy/watchers.h"
+#include "ctld/state/forgotten.h"
 #include "ctld/state/remnants.h"
 #include "model/expression.h"
 #include "proto/status.h"
@@ -69,9 +70,9 @@ static struct news own_news(const struct state *state, const Dependency__Term *t
     const struct job *target = state_job(state, term->job);
     if (target)
         return term->one_task ? ended_news(false, true) : news_of_job(target);
-    bool failed = ranges_contain(RANGES_OF(state->forgotten_failed), term->job);
-    return ended_news(failed || ranges_contain(RANGES_OF(state->forgotten_succeeded), term->job),
-                      !failed);
+    enum memory_of_job memory = forgotten_recall(state, term->job);
+    bool failed = memory == JOB_FAILED;
+    return ended_news(memory != JOB_UNKNOWN, !failed);
 }
 
 static bool corresponds_elsewhere(const Dependency__Term *term, const struct job *job,
@@ -218,7 +219,8 @@ static uint64_t key_of(const struct state *state, const struct job *job,
     const Remnant *other = state_remnant(state, term->job);
     if ((target && corresponds(term, job, target)) || corresponds_elsewhere(term, job, other))
         return watchers_key(term->job, job->task);
-    bool each = is_array(state, term->job) && (end_test_counts(term) || (pairs_tasks(term) && job_is_array_rest(job)));
+    bool each = is_array(state, term->job) &&
+                (end_test_counts(term) || (pairs_tasks(term) && job_is_array_rest(job)));
     return watchers_key(term->job, each ? WATCH_EACH_TASK : WATCH_WHOLE);
 }
 

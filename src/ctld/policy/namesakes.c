@@ -32,17 +32,12 @@ static void namesakes_destroy(void *data)
     g_free(namesakes);
 }
 
-GHashTable *namesakes_create(void)
-{
-    return g_hash_table_new_full(hash_namesakes, same_namesakes, namesakes_destroy, NULL);
-}
-
 static int compare_jobs(const void *a, const void *b, void *arg G_GNUC_UNUSED)
 {
     return job_compare_age(a, b);
 }
 
-void namesakes_join(struct policy *policy, struct job *job)
+static void join(struct policy *policy, struct job *job)
 {
     if (job_has_ended(job))
         return;
@@ -59,6 +54,56 @@ void namesakes_join(struct policy *policy, struct job *job)
     else
         job->ticket->namesake_place =
             g_sequence_insert_sorted(namesakes->waiting, job, compare_jobs, NULL);
+}
+
+static bool is_followed(const struct policy *policy, uint32_t uid)
+{
+    return g_hash_table_contains(policy->singleton_users, GUINT_TO_POINTER(uid));
+}
+
+static bool is_singleton(const struct job *job)
+{
+    for (size_t i = 0; i < job_term_count(job); i++) {
+        if (job_spec(job)->dependency->terms[i]->kind == DEPENDENCY__TERM__KIND__SINGLETON)
+            return true;
+    }
+    return false;
+}
+
+void namesakes_init(struct policy *policy)
+{
+    policy->namesakes =
+        g_hash_table_new_full(hash_namesakes, same_namesakes, namesakes_destroy, NULL);
+    policy->singleton_users = g_hash_table_new(NULL, NULL);
+    FOR_EACH_JOB (job, policy->state->jobs) {
+        if (is_singleton(job))
+            g_hash_table_add(policy->singleton_users, GUINT_TO_POINTER(job->uid));
+    }
+    if (!g_hash_table_size(policy->singleton_users))
+        return;
+    FOR_EACH_JOB (job, policy->state->jobs) {
+        if (is_followed(policy, job->uid))
+            join(policy, job);
+    }
+}
+
+void namesakes_clear(struct policy *policy)
+{
+    g_hash_table_unref(policy->singleton_users);
+    g_hash_table_unref(policy->namesakes);
+}
+
+void namesakes_join(struct policy *policy, struct job *job)
+{
+    if (is_followed(policy, job->uid)) {
+        join(policy, job);
+    } else if (is_singleton(job)) {
+        g_hash_table_add(policy->singleton_users, GUINT_TO_POINTER(job->uid));
+        FOR_EACH_JOB (other, policy->state->jobs) {
+            if (other->uid == job->uid)
+                join(policy, other);
+        }
+    }
 }
 
 void namesakes_leave(struct policy *policy, struct job *job)

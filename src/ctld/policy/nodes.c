@@ -23,7 +23,7 @@ enum {
 static void presence_destroy(void *data)
 {
     struct presence *presence = data;
-    g_clear_pointer(&presence->timer.place, g_sequence_remove);
+    timer_clear(&presence->timer);
     g_free(presence->machine);
     g_free(presence->problem);
     g_free(presence->name);

@@ -28,11 +28,11 @@ struct policy *policy_create(struct state *state, struct policy_host host, int64
         .host = host,
         .now = now,
         .scratch = arena_create(),
-        .timers = g_sequence_new(NULL),
+        .timers = timers_create(),
         .dirty = g_array_new(false, false, sizeof(uint32_t)),
         .watchers = watchers_create(),
         .stirred = g_array_new(false, false, sizeof(uint64_t)),
-        .namesakes = namesakes_create(),
+
         .presences = nodes_create_presences(),
         .visits = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .start_time = now,
@@ -46,10 +46,9 @@ struct policy *policy_create(struct state *state, struct policy_host host, int64
     priority_init(policy);
     accrual_init(policy);
     upkeep_init(policy);
-    FOR_EACH_JOB (job, state->jobs) {
+    FOR_EACH_JOB (job, state->jobs)
         ticket_create(policy, job);
-        namesakes_join(policy, job);
-    }
+    namesakes_init(policy);
     job_groups_init(policy);
     return policy;
 }
@@ -66,12 +65,12 @@ void policy_destroy(struct policy *policy)
     readings_destroy(policy->readings);
     g_hash_table_unref(policy->presences);
     g_hash_table_unref(policy->visits);
-    g_hash_table_unref(policy->namesakes);
+    namesakes_clear(policy);
     g_hash_table_unref(policy->watchers);
     g_ptr_array_unref(policy->partition_heads);
     g_array_unref(policy->stirred);
     g_array_unref(policy->dirty);
-    g_sequence_free(policy->timers);
+    g_tree_unref(policy->timers);
     arena_destroy(policy->scratch);
     g_free(policy);
 }
@@ -91,24 +90,38 @@ void policy_set_grant_key(struct policy *policy, ProtobufCBinaryData key)
     emit(policy, &RECORD(GRANT_KEY, grant_key, key));
 }
 
-void policy_run(struct policy *policy)
+bool policy_prepare(struct policy *policy)
 {
     for (int fired = 0; fired < MAX_TIMERS_PER_RUN && timers_fire_one(policy);)
         fired++;
     upkeep_run(policy);
     bool in_order = priority_catch_up(policy);
     review_marked(policy);
-    if (policy->pass_needed && !policy->paused && in_order) {
-        policy->last_pass = (struct pass_report){.number = policy->last_pass.number + 1};
-        schedule_pass(policy);
-        upkeep_run(policy);
-        review_marked(policy);
-    }
+    return policy->pass_needed && !policy->paused && in_order;
+}
+
+void policy_pass(struct policy *policy)
+{
+    policy->last_pass = (struct pass_report){.number = policy->last_pass.number + 1};
+    schedule_pass(policy);
+    upkeep_run(policy);
+}
+
+void policy_conclude(struct policy *policy)
+{
+    review_marked(policy);
     if (preempt_has_turns_due(policy) && !policy->paused) {
         preempt_take_turns(policy);
         review_marked(policy);
     }
     arena_clear(policy->scratch);
+}
+
+void policy_run(struct policy *policy)
+{
+    if (policy_prepare(policy))
+        policy_pass(policy);
+    policy_conclude(policy);
 }
 
 int64_t policy_next_run(const struct policy *policy)

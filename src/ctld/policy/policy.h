@@ -37,6 +37,11 @@ void policy_set_paused(struct policy *policy, bool paused);
 /* Does what the last batch of inputs and the time call for. */
 void policy_run(struct policy *policy);
 
+/* Its three parts, for a host that times the scheduler. The first says whether a pass is due. */
+bool policy_prepare(struct policy *policy);
+void policy_pass(struct policy *policy);
+void policy_conclude(struct policy *policy);
+
 /* When it next needs to run: now if it left work for later, or TIME_NEVER. */
 int64_t policy_next_run(const struct policy *policy);
 

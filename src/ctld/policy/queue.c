@@ -41,11 +41,6 @@ int entry_compare(const struct policy *policy, const struct entry *a, const stru
     return compare_standings(&left, &right);
 }
 
-static void *first_of(GSequence *sequence)
-{
-    return g_sequence_get(g_sequence_get_begin_iter(sequence));
-}
-
 struct entry *shape_head(const struct shape *shape)
 {
     return shape->best.entry;
@@ -53,28 +48,30 @@ struct entry *shape_head(const struct shape *shape)
 
 void shape_add_heads(const struct shape *shape, GPtrArray *entries, size_t most)
 {
-    for (GSequenceIter *at = g_sequence_get_begin_iter(shape->cohorts);
-         entries->len < most && !g_sequence_iter_is_end(at); at = g_sequence_iter_next(at))
-        g_ptr_array_add(entries, ((const struct cohort *)g_sequence_get(at))->best.entry);
+    for (const struct treap_node *at = shape->cohorts.first; at && entries->len < most;
+         at = treap_next(at))
+        g_ptr_array_add(entries, cohort_at(at)->best.entry);
 }
 
 /* Within a cohort, an older job never has the lower rank. */
-static int compare_entries(const void *a, const void *b, void *policy)
+static int compare_entries(const struct treap_node *a, const struct treap_node *b, void *policy)
 {
-    struct standing left = {.entry = (struct entry *)a}, right = {.entry = (struct entry *)b};
+    struct standing left = {.entry = entry_at(a)}, right = {.entry = entry_at(b)};
     left.since = priority_since(policy, left.entry->job);
     right.since = priority_since(policy, right.entry->job);
     return compare_ages(&left, &right);
 }
 
-static int compare_cohorts(const void *a, const void *b, void *arg G_GNUC_UNUSED)
+static int compare_cohorts(const struct treap_node *a, const struct treap_node *b,
+                           void *arg G_GNUC_UNUSED)
 {
-    return compare_standings(&((const struct cohort *)a)->best, &((const struct cohort *)b)->best);
+    return compare_standings(&cohort_at(a)->best, &cohort_at(b)->best);
 }
 
-static int compare_shapes(const void *a, const void *b, void *arg G_GNUC_UNUSED)
+static int compare_shapes(const struct treap_node *a, const struct treap_node *b,
+                          void *arg G_GNUC_UNUSED)
 {
-    return compare_standings(&((const struct shape *)a)->best, &((const struct shape *)b)->best);
+    return compare_standings(&shape_at(a)->best, &shape_at(b)->best);
 }
 
 static guint hash_cohort(const void *key)
@@ -104,7 +101,7 @@ static void cohort_destroy(void *data)
 {
     struct cohort *cohort = data;
     g_clear_pointer(&cohort->parking, g_sequence_remove);
-    g_sequence_free(cohort->entries);
+
     g_free(cohort->breach);
     g_free(cohort);
 }
@@ -113,12 +110,11 @@ void queue_init(struct policy *policy)
 {
     policy->cohorts = g_hash_table_new_full(hash_cohort, same_cohort, cohort_destroy, NULL);
     policy->throttled = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
-    policy->queue = g_sequence_new(NULL);
 }
 
 void queue_clear(struct policy *policy)
 {
-    g_clear_pointer(&policy->queue, g_sequence_free);
+
     g_clear_pointer(&policy->throttled, g_hash_table_unref);
     g_clear_pointer(&policy->cohorts, g_hash_table_unref);
 }
@@ -126,17 +122,29 @@ void queue_clear(struct policy *policy)
 /* Puts the shape where its best job now belongs. */
 static void rekey(struct policy *policy, struct shape *shape)
 {
-    g_clear_pointer(&shape->place, g_sequence_remove);
-    if (g_sequence_is_empty(shape->cohorts))
+    if (!shape->cohorts.first) {
+        treap_remove(&policy->queue, &shape->place);
+        policy->queued_shapes--;
         return;
-    shape->best = ((const struct cohort *)first_of(shape->cohorts))->best;
-    shape->place = g_sequence_insert_sorted(policy->queue, shape, compare_shapes, NULL);
+    }
+    shape->best = cohort_at(shape->cohorts.first)->best;
+    if (treap_is_linked(&shape->place)) {
+        treap_resettle(&policy->queue, &shape->place, compare_shapes, NULL);
+    } else {
+        treap_insert(&policy->queue, &shape->place, compare_shapes, NULL);
+        policy->queued_shapes++;
+    }
+}
+
+static bool is_best(const struct cohort *cohort)
+{
+    return cohort->shape->cohorts.first == &cohort->place;
 }
 
 void queue_close(struct policy *policy, struct cohort *cohort)
 {
-    bool was_best = g_sequence_iter_is_begin(cohort->place);
-    g_clear_pointer(&cohort->place, g_sequence_remove);
+    bool was_best = is_best(cohort);
+    treap_remove(&cohort->shape->cohorts, &cohort->place);
     if (was_best)
         rekey(policy, cohort->shape);
 }
@@ -150,21 +158,21 @@ void queue_park(struct policy *policy, struct cohort *cohort, GSequence *parked)
 void queue_open(struct policy *policy, struct cohort *cohort)
 {
     g_clear_pointer(&cohort->parking, g_sequence_remove);
-    cohort->best = standing_of(policy, first_of(cohort->entries));
-    cohort->place = g_sequence_insert_sorted(cohort->shape->cohorts, cohort, compare_cohorts, NULL);
-    if (g_sequence_iter_is_begin(cohort->place))
+    cohort->best = standing_of(policy, entry_at(cohort->entries.first));
+    treap_insert(&cohort->shape->cohorts, &cohort->place, compare_cohorts, NULL);
+    if (is_best(cohort))
         rekey(policy, cohort->shape);
 }
 
 /* Its first entry, or that entry's rank, has changed. */
 static void move(struct policy *policy, struct cohort *cohort)
 {
-    if (!cohort->place)
+    if (!cohort_is_open(cohort))
         return;
-    bool was_best = g_sequence_iter_is_begin(cohort->place);
-    g_clear_pointer(&cohort->place, g_sequence_remove);
-    queue_open(policy, cohort);
-    if (was_best && !g_sequence_iter_is_begin(cohort->place))
+    bool was_best = is_best(cohort);
+    cohort->best = standing_of(policy, entry_at(cohort->entries.first));
+    treap_resettle(&cohort->shape->cohorts, &cohort->place, compare_cohorts, NULL);
+    if (was_best || is_best(cohort))
         rekey(policy, cohort->shape);
     policy->pass_needed = true;
 }
@@ -181,7 +189,7 @@ void queue_rank_some(struct policy *policy, size_t most)
         struct cohort *cohort = g_queue_pop_head_link(&policy->ranked)->data;
         cohort->ranked_in = policy->ranking_round;
         g_queue_push_tail_link(&policy->ranked, &cohort->ranked_link);
-        struct standing now = standing_of(policy, first_of(cohort->entries));
+        struct standing now = standing_of(policy, entry_at(cohort->entries.first));
         if (now.rank != cohort->best.rank || now.precedence != cohort->best.precedence)
             move(policy, cohort);
     }
@@ -233,7 +241,7 @@ static struct cohort cohort_key(const struct entry *entry)
 static struct cohort *cohort_create(struct policy *policy, const struct cohort *key)
 {
     struct cohort *cohort = g_memdup2(key, sizeof *key);
-    cohort->entries = g_sequence_new(NULL);
+
     cohort->ranked_in = policy->ranking_round;
     cohort->ranked_link.data = cohort;
     g_queue_push_tail_link(&policy->ranked, &cohort->ranked_link);
@@ -246,12 +254,12 @@ void queue_add(struct policy *policy, struct entry *entry)
     struct cohort key = cohort_key(entry);
     struct cohort *known = g_hash_table_lookup(policy->cohorts, &key);
     struct cohort *cohort = entry->cohort = known ? known : cohort_create(policy, &key);
-    entry->place = g_sequence_insert_sorted(cohort->entries, entry, compare_entries, policy);
+    treap_insert(&cohort->entries, &entry->place, compare_entries, policy);
     policy->queued++;
     if (!known) {
         queue_open(policy, cohort);
         policy->pass_needed = true;
-    } else if (g_sequence_iter_is_begin(entry->place)) {
+    } else if (cohort->entries.first == &entry->place) {
         move(policy, cohort);
     }
 }
@@ -266,7 +274,7 @@ static void forget_throttled(struct policy *policy, struct cohort *cohort)
 
 static void cohort_remove(struct policy *policy, struct cohort *cohort)
 {
-    if (cohort->place) {
+    if (cohort_is_open(cohort)) {
         queue_close(policy, cohort);
         policy->pass_needed = true; /* what it claimed is free for others */
     }
@@ -281,10 +289,10 @@ void queue_remove(struct policy *policy, struct entry *entry)
     struct cohort *cohort = g_steal_pointer(&entry->cohort);
     if (!cohort)
         return;
-    bool was_first = g_sequence_iter_is_begin(entry->place);
-    g_clear_pointer(&entry->place, g_sequence_remove);
+    bool was_first = cohort->entries.first == &entry->place;
+    treap_remove(&cohort->entries, &entry->place);
     policy->queued--;
-    if (g_sequence_is_empty(cohort->entries))
+    if (!cohort->entries.first)
         cohort_remove(policy, cohort);
     else if (was_first)
         move(policy, cohort);

@@ -22,6 +22,28 @@ void queue_park(struct policy *policy, struct cohort *cohort, GSequence *parked)
 void queue_throttle(struct policy *policy, struct cohort *cohort);
 void queue_unthrottle(struct policy *policy, uint32_t array);
 
+/* These give the shapes in order, a shape's open cohorts and a cohort's entries: from `first` of
+ * the set, or treap_next of the `place`. */
+static inline struct shape *shape_at(const struct treap_node *place)
+{
+    return TREAP_OWNER(place, struct shape, place);
+}
+
+static inline struct cohort *cohort_at(const struct treap_node *place)
+{
+    return TREAP_OWNER(place, struct cohort, place);
+}
+
+static inline struct entry *entry_at(const struct treap_node *place)
+{
+    return TREAP_OWNER(place, struct entry, place);
+}
+
+static inline bool cohort_is_open(const struct cohort *cohort)
+{
+    return treap_is_linked(&cohort->place);
+}
+
 /* The best entry of a shape that is in the queue. */
 struct entry *shape_head(const struct shape *shape);
 

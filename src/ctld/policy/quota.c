@@ -188,7 +188,7 @@ bool quota_parks_placed(struct policy *policy, const struct entry *entry,
     if (!breach.bound)
         return false;
     /* A preemptor whose victims have gone is tried even while its cohort is closed. */
-    if (!entry->cohort->place)
+    if (!cohort_is_open(entry->cohort))
         return true;
     entry->cohort->breach = g_memdup2(&breach, sizeof breach);
     queue_park(policy, entry->cohort, place_to_park(policy, &breach, true));

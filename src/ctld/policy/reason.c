@@ -30,9 +30,8 @@ static const struct job *partition_head(struct policy *policy, const struct part
     if (heads->len)
         return heads->pdata[partition->index];
     g_ptr_array_set_size(heads, (int)policy->state->partitions->len);
-    for (GSequenceIter *at = g_sequence_get_begin_iter(policy->queue); !g_sequence_iter_is_end(at);
-         at = g_sequence_iter_next(at)) {
-        struct shape *shape = g_sequence_get(at);
+    for (const struct treap_node *at = policy->queue.first; at; at = treap_next(at)) {
+        struct shape *shape = shape_at(at);
         void **head = &heads->pdata[shape->outline.partition->index];
         if (!*head && !shape->resources->n_reservations && !shape_lacking_licence(policy, shape) &&
             shape_fits_available(policy, shape) && !obstacle_of(policy, shape_head(shape)).reason)

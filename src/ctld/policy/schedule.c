@@ -12,7 +12,7 @@
 
 struct pass {
     struct policy *policy;
-    GSequenceIter *done; /* the last shape that is done with; those never move */
+    const struct treap_node *done; /* the last shape that is done with; those never move */
     struct spot spot;
     struct way way;         /* in place of the spot's choices, if it has an allocation */
     GPtrArray *passed_over; /* cohorts that are closed until the pass ends */
@@ -276,17 +276,16 @@ static void walk_queue(struct pass *pass)
     }
     while (pass->starts < MAX_STARTS_PER_PASS && !pass->is_halted &&
            (policy->preemption || seats_may_have(policy->seats, &(struct room){0}))) {
-        GSequenceIter *next = pass->done ? g_sequence_iter_next(pass->done)
-                                         : g_sequence_get_begin_iter(policy->queue);
-        if (g_sequence_iter_is_end(next)) {
+        const struct treap_node *next = pass->done ? treap_next(pass->done) : policy->queue.first;
+        if (!next) {
             if (takes_shortest_first(policy) && start_shortest(pass))
                 continue;
             break;
         }
-        if (!try_shape(pass, g_sequence_get(next)))
+        if (!try_shape(pass, shape_at(next)))
             continue;
         pass->done = next;
-        plan_note_shape(policy, g_sequence_get(next));
+        plan_note_shape(policy, shape_at(next));
     }
 }
 

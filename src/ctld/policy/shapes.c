@@ -1,9 +1,11 @@
 #include "ctld/policy/shapes.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 #include "ctld/policy/place/readings.h"
 #include "ctld/policy/place/select.h"
+#include "util/codec.h"
 #include "util/message.h"
 
 enum {
@@ -14,16 +16,28 @@ static void shape_destroy(void *data)
 {
     struct shape *shape = data;
     outline_clear(&shape->outline);
-    g_sequence_free(shape->cohorts);
-    g_bytes_unref(shape->key);
+    g_free(shape->key.data);
     g_free(shape->requested);
     g_free(shape->resources);
     g_free(shape);
 }
 
+static guint hash_shape(const void *shape)
+{
+    return ((const struct shape *)shape)->hash;
+}
+
+static gboolean same_shape(const void *left, const void *right)
+{
+    const struct shape *a = left;
+    const struct shape *b = right;
+    return a->outline.partition == b->outline.partition && a->key.len == b->key.len &&
+           (!a->key.len || memcmp(a->key.data, b->key.data, a->key.len) == 0);
+}
+
 void shapes_init(struct policy *policy)
 {
-    policy->shapes = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, NULL, shape_destroy);
+    policy->shapes = g_hash_table_new_full(hash_shape, same_shape, shape_destroy, NULL);
     g_queue_init(&policy->idle_shapes);
 }
 
@@ -32,39 +46,37 @@ void shapes_clear(struct policy *policy)
     g_clear_pointer(&policy->shapes, g_hash_table_unref);
 }
 
-static GBytes *make_key(const Resources *resources, const struct partition *partition)
-{
-    size_t size = sizeof partition->index + resources__get_packed_size(resources);
-    uint8_t *bytes = g_malloc(size);
-    memcpy(bytes, &partition->index, sizeof partition->index);
-    resources__pack(resources, bytes + sizeof partition->index);
-    return g_bytes_new_take(bytes, size);
-}
-
-static struct shape *shape_create(struct policy *policy, GBytes *key, const Resources *resources,
-                                  const struct partition *partition)
+static struct shape *shape_create(struct policy *policy, const struct shape *key,
+                                  const Resources *resources)
 {
     struct shape *shape = g_new0(struct shape, 1);
-    shape->key = g_bytes_ref(key);
+    shape->key = (ProtobufCBinaryData){key->key.len, g_memdup2(key->key.data, key->key.len)};
+    shape->hash = key->hash;
+    shape->serial = ++policy->shapes_made;
     shape->resources = message_clone(resources);
     shape->idle_link.data = shape;
-    shape->cohorts = g_sequence_new(NULL);
-    outline_init(&shape->outline, policy->seats, shape->resources, partition);
+
+    outline_init(&shape->outline, policy->seats, shape->resources, key->outline.partition);
     shape->least_nodes = outline_least_nodes(&shape->outline, policy->seats);
     shape->least_cpus = outline_least_cpus(&shape->outline, shape->least_nodes);
     shape->fits_ever =
         select_nodes(policy->seats, &shape->outline, &(struct search){.mode = SEARCH_EVER}, NULL);
-    g_hash_table_insert(policy->shapes, shape->key, shape);
+    g_hash_table_add(policy->shapes, shape);
     return shape;
 }
 
 struct shape *shape_acquire(struct policy *policy, const Resources *resources,
                             const struct partition *partition)
 {
-    g_autoptr(GBytes) key = make_key(resources, partition);
-    struct shape *shape = g_hash_table_lookup(policy->shapes, key);
+    g_auto(Packed) packed;
+    packed_fill(&packed, resources);
+    struct shape key; /* it is large, and only what is compared is set */
+    key.key = packed.bytes;
+    key.hash = (uint32_t)XXH3_64bits_withSeed(key.key.data, key.key.len, partition->index);
+    key.outline.partition = partition;
+    struct shape *shape = g_hash_table_lookup(policy->shapes, &key);
     if (!shape)
-        shape = shape_create(policy, key, resources, partition);
+        shape = shape_create(policy, &key, resources);
     else if (!shape->users)
         g_queue_unlink(&policy->idle_shapes, &shape->idle_link);
     shape->users++;
@@ -78,7 +90,7 @@ void shape_release(struct policy *policy, struct shape *shape)
     g_queue_push_tail_link(&policy->idle_shapes, &shape->idle_link);
     if (policy->idle_shapes.length > MAX_IDLE_SHAPES) {
         const struct shape *oldest = g_queue_pop_head_link(&policy->idle_shapes)->data;
-        g_hash_table_remove(policy->shapes, oldest->key);
+        g_hash_table_remove(policy->shapes, oldest);
     }
 }
 

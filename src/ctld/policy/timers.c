@@ -1,27 +1,67 @@
+/* Many jobs' timers fall in the same second, so only the seconds are kept in order. Each has a ring
+ * of timers, oldest first, whose head is a timer that never fires. */
 #include "ctld/policy/timers.h"
 
-static int compare_timers(const void *left, const void *right, void *arg G_GNUC_UNUSED)
+#include "ctld/state/query.h"
+
+static int compare_times(const void *left, const void *right, void *arg G_GNUC_UNUSED)
 {
     const struct timer *a = left;
     const struct timer *b = right;
     return (a->time > b->time) - (a->time < b->time);
 }
 
+GTree *timers_create(void)
+{
+    return g_tree_new_full(compare_times, NULL, g_free, NULL);
+}
+
+static struct timer *ring_for(struct policy *policy, const struct timer *timer)
+{
+    struct timer *head = g_tree_lookup(policy->timers, timer);
+    if (!head) {
+        head = g_new(struct timer, 1);
+        *head = (struct timer){timer->time, .place = head, .previous = head};
+        g_tree_insert(policy->timers, head, head);
+    }
+    return head;
+}
+
+void timer_clear(struct timer *timer)
+{
+    if (!timer->place)
+        return;
+    timer->place->previous = timer->previous;
+    timer->previous->place = timer->place;
+    timer->place = timer->previous = NULL;
+}
+
 void timer_set(struct policy *policy, struct timer *timer, int64_t time)
 {
     if (timer->place && timer->time == time)
         return;
-    g_clear_pointer(&timer->place, g_sequence_remove);
+    struct timer *only_other = timer->place == timer->previous ? timer->place : NULL;
+    timer_clear(timer);
+    if (only_other)
+        g_tree_remove(policy->timers, only_other);
     timer->time = time;
-    if (time != TIME_NEVER)
-        timer->place = g_sequence_insert_sorted(policy->timers, timer, compare_timers, NULL);
+    if (time == TIME_NEVER)
+        return;
+    timer->place = ring_for(policy, timer);
+    timer->previous = timer->place->previous;
+    timer->previous->place = timer->place->previous = timer;
 }
 
+/* timer_clear may have left rings empty. */
 static struct timer *first_timer(const struct policy *policy)
 {
-    return g_sequence_is_empty(policy->timers)
-               ? NULL
-               : g_sequence_get(g_sequence_get_begin_iter(policy->timers));
+    for (GTreeNode *first; (first = g_tree_node_first(policy->timers));) {
+        struct timer *head = g_tree_node_key(first);
+        if (head->place != head)
+            return head->place;
+        g_tree_remove(policy->timers, head);
+    }
+    return NULL;
 }
 
 int64_t timers_next(const struct policy *policy)

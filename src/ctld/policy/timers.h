@@ -3,6 +3,11 @@
 
 #include "ctld/policy/types.h"
 
+GTree *timers_create(void);
+
+/* For an owner that is being freed. */
+void timer_clear(struct timer *timer);
+
 /* TIME_NEVER clears it. */
 void timer_set(struct policy *policy, struct timer *timer, int64_t time);
 int64_t timers_next(const struct policy *policy);

@@ -5,10 +5,12 @@
 #include "ctld/policy/policy.h"
 #include "ctld/state/query.h"
 #include "util/arena.h"
+#include "util/treap.h"
 
 struct timer {
     int64_t time;
-    GSequenceIter *place; /* NULL unless it is set */
+    struct timer *place; /* the next of that time; NULL unless it is set */
+    struct timer *previous;
     void (*fire)(struct policy *policy, struct timer *timer);
 };
 
@@ -22,7 +24,9 @@ struct standing {
 
 /* Equal Resources in one partition. Whether they fit is worked out once for all of their jobs. */
 struct shape {
-    GBytes *key;
+    ProtobufCBinaryData key; /* its packed resources */
+    uint32_t hash;
+    uint64_t serial; /* no other shape ever has it */
     Resources *resources;
     struct outline outline;
     TresList *requested; /* see billing_requested */
@@ -32,11 +36,11 @@ struct shape {
     uint32_t least_cpus;
     bool fits_ever;
     bool fits_available;
-    uint64_t available_in; /* the epoch of availability for which that was found */
-    uint64_t blocked_in;   /* the epoch of releases in which it did not fit */
-    GSequence *cohorts;    /* those that are open, best first */
-    GSequenceIter *place;  /* in the queue, if it has any */
-    struct standing best;  /* of the first of those */
+    uint64_t available_in;   /* the epoch of availability for which that was found */
+    uint64_t blocked_in;     /* the epoch of releases in which it did not fit */
+    struct treap cohorts;    /* those that are open, best first */
+    struct treap_node place; /* in the queue, if it has any */
+    struct standing best;    /* of the first of those */
 };
 
 /* Jobs that differ only in age, so that none can pass another. */
@@ -52,10 +56,10 @@ struct cohort {
     uint32_t qos;
     bool reserved;
     int64_t deadline;
-    GSequence *entries;     /* oldest first */
-    GSequenceIter *place;   /* among its shape's; NULL while it is closed */
-    GSequenceIter *parking; /* see queue_park */
-    struct breach *breach;  /* why it was parked, if only its placement showed that */
+    struct treap entries;    /* oldest first */
+    struct treap_node place; /* among its shape's, while it is open */
+    GSequenceIter *parking;  /* see queue_park */
+    struct breach *breach;   /* why it was parked, if only its placement showed that */
     bool throttled;
     struct standing best; /* of its first entry, while it is open */
     GList ranked_link;
@@ -67,7 +71,7 @@ struct entry {
     struct job *job;
     struct shape *shape;
     struct cohort *cohort; /* NULL unless it is queued */
-    GSequenceIter *place;
+    struct treap_node place;
     uint32_t time_limit;
     Reason obstacle; /* what keeps it out of this partition */
 };
@@ -132,13 +136,14 @@ struct policy {
     struct policy_host host;
     int64_t now;
     bool paused;
-    Arena *scratch; /* cleared by policy_run */
-    GSequence *timers;
-    GArray *dirty;         /* ids of jobs to review */
-    GHashTable *watchers;  /* see depend.c */
-    GArray *stirred;       /* keys of watchers to wake */
-    GHashTable *namesakes; /* set */
-    GHashTable *presences; /* by name */
+    Arena *scratch;              /* cleared by policy_run */
+    GTree *timers;               /* see timers.c */
+    GArray *dirty;               /* ids of jobs to review */
+    GHashTable *watchers;        /* see depend.c */
+    GArray *stirred;             /* keys of watchers to wake */
+    GHashTable *namesakes;       /* set */
+    GHashTable *singleton_users; /* set of uids: see namesakes.h */
+    GHashTable *presences;       /* by name */
     struct ranking *ranking;
     struct accrual *accrual;
     struct timer usage_reset;
@@ -156,12 +161,14 @@ struct policy {
     /* The rest is rebuilt whenever nodes or partitions change; seats is NULL meanwhile. */
     struct seats *seats;
     struct plan *plan;
-    struct quotas *quotas;         /* NULL unless limits are enforced */
-    GHashTable *shapes;            /* by key */
-    GQueue idle_shapes;            /* those with no users, oldest first */
-    GHashTable *cohorts;           /* set */
-    GHashTable *throttled;         /* array id to a list of its closed cohorts */
-    GSequence *queue;              /* shapes, by their best job */
+    struct quotas *quotas; /* NULL unless limits are enforced */
+    GHashTable *shapes;    /* set */
+    uint64_t shapes_made;
+    GQueue idle_shapes;    /* those with no users, oldest first */
+    GHashTable *cohorts;   /* set */
+    GHashTable *throttled; /* array id to a list of its closed cohorts */
+    struct treap queue;    /* shapes, by their best job */
+    uint32_t queued_shapes;
     struct preemption *preemption; /* see preempt/preempt.h; may be NULL */
     uint64_t queued;               /* entries */
     GQueue ranked;                 /* every cohort; those of an earlier round come first */

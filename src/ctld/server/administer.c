@@ -55,6 +55,9 @@ bool handle_administer(struct server *server, struct call *call, GError **error)
     case ADMINISTER__ACTION__RECONFIGURE:
         reload_request(server, call);
         return true;
+    case ADMINISTER__ACTION__WRITE_SNAPSHOT:
+        journal_ask_for_snapshot(server->journal);
+        return true;
     case ADMINISTER__ACTION__SET_LOG_LEVEL:
         return set_log_level(server, order, error);
     case ADMINISTER__ACTION__STOP_ALL:

@@ -32,7 +32,7 @@ static void welcome(struct server *server, struct peer *agent, const struct node
     outbox_order(server, agent, &ORDER(WELCOME, welcome, &message));
 }
 
-void agents_forget(struct server *server, struct peer *peer, const char *cause)
+static void forget_node(struct server *server, struct peer *peer, const char *cause)
 {
     if (!peer->node)
         return;
@@ -46,18 +46,61 @@ void agents_forget(struct server *server, struct peer *peer, const char *cause)
         nodes_lose_contact(server->policy, node, server->policy->now - silence);
 }
 
+void agents_forget(struct server *server, struct peer *peer, const char *cause)
+{
+    g_autoptr(GHashTable) lines = g_steal_pointer(&peer->lines);
+    forget_node(server, peer, cause);
+    if (!lines)
+        return;
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, lines);
+    for (void *line; g_hash_table_iter_next(&all, NULL, &line);)
+        forget_node(server, line, cause);
+}
+
+static void end_line(void *line)
+{
+    ((struct peer *)line)->link = NULL;
+    peer_unref(line);
+}
+
+static struct peer *line_of(struct peer *trunk, uint32_t tag)
+{
+    if (!trunk->lines)
+        trunk->lines = g_hash_table_new_full(NULL, NULL, NULL, end_line);
+    struct peer *line = g_hash_table_lookup(trunk->lines, GUINT_TO_POINTER(tag));
+    if (!line) {
+        line = peer_create(trunk->link);
+        line->trunk = peer_ref(trunk);
+        line->tag = tag;
+        g_hash_table_insert(trunk->lines, GUINT_TO_POINTER(tag), line);
+    }
+    return line;
+}
+
+static void send_refusal(const struct peer *peer, const char *cause)
+{
+    Welcome message = WELCOME__INIT;
+    message.refusal = (char *)cause;
+    link_send(peer->link, FRAME_ORDER, peer->tag, &ORDER(WELCOME, welcome, &message).base);
+}
+
+/* A line's peer may be freed. With no cause, it has been told already. */
 static void hang_up(struct server *server, struct peer *peer, const char *cause)
 {
-    agents_forget(server, peer, cause);
-    link_close(peer->link);
+    forget_node(server, peer, cause);
+    if (peer->trunk && cause)
+        send_refusal(peer, cause);
+    if (peer->trunk)
+        g_hash_table_remove(peer->trunk->lines, GUINT_TO_POINTER(peer->tag));
+    else
+        link_close(peer->link);
 }
 
 static void turn_away(struct server *server, struct peer *peer, const char *cause)
 {
-    Welcome message = WELCOME__INIT;
-    message.refusal = (char *)cause;
     log_warning("an agent was turned away: %s", cause);
-    link_send(peer->link, FRAME_ORDER, 0, &ORDER(WELCOME, welcome, &message).base);
+    send_refusal(peer, cause);
     hang_up(server, peer, NULL);
 }
 
@@ -126,7 +169,7 @@ static void on_heartbeat(struct server *server, struct peer *agent, Heartbeat *h
         *machine->vitals = *heartbeat->vitals;
         machine->vitals->base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&vitals__descriptor);
     }
-    link_send(agent->link, FRAME_ORDER, 0, &ORDER(HEARTBEAT, heartbeat, heartbeat).base);
+    link_send(agent->link, FRAME_ORDER, agent->tag, &ORDER(HEARTBEAT, heartbeat, heartbeat).base);
 }
 
 static void on_ended(struct server *server, struct peer *agent, const Ended *ended)
@@ -158,6 +201,7 @@ static void on_copying(struct server *server, struct peer *agent, RunKey *key)
 void agents_receive(struct server *server, struct peer *peer, const struct frame *frame)
 {
     Report *report = arena_unpack(server->arena, &report__descriptor, frame->body, frame->length);
+    peer = frame->tag ? line_of(peer, frame->tag) : peer;
     if (peer->node) {
         peer->last_heard_ms = uv_now(server->loop);
         g_queue_unlink(&server->by_silence, &peer->by_silence);

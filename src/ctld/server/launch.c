@@ -4,6 +4,7 @@
 
 #include "ctld/policy/runs.h"
 #include "ctld/state/blobs.h"
+#include "ctld/state/submissions.h"
 #include "util/log.h"
 
 static bool read_part(const struct server *server, const uint64_t *ids, size_t count, Arena *arena,
@@ -28,18 +29,18 @@ static bool read_part(const struct server *server, const uint64_t *ids, size_t c
 bool launch_read_script(const struct server *server, const struct job *job, Arena *arena,
                         ProtobufCBinaryData *script, GError **error)
 {
-    const Payload *payload = job->submission->payload;
-    return read_part(server, payload->script, payload->n_script, arena, script, error);
+    Payload payload = submission_payload(job->submission);
+    return read_part(server, payload.script, payload.n_script, arena, script, error);
 }
 
 static bool read_payload(const struct server *server, const struct job *job, Launch *launch,
                          GError **error)
 {
-    const Payload *payload = job->submission->payload;
+    Payload payload = submission_payload(job->submission);
     return launch_read_script(server, job, server->arena, &launch->script, error) &&
-           read_part(server, payload->environment, payload->n_environment, server->arena,
+           read_part(server, payload.environment, payload.n_environment, server->arena,
                      &launch->environment, error) &&
-           read_part(server, payload->invocation, payload->n_invocation, server->arena,
+           read_part(server, payload.invocation, payload.n_invocation, server->arena,
                      &launch->invocation, error);
 }
 
@@ -95,7 +96,7 @@ void launch_send(struct server *server, const struct peer *agent, RunKey *key)
     order.launch = &launch;
     g_autoptr(GError) error = NULL;
     if (read_payload(server, job, &launch, &error))
-        link_send(agent->link, FRAME_ORDER, 0, &order.base);
+        link_send(agent->link, FRAME_ORDER, agent->tag, &order.base);
     else
         fail_unreadable(server, job, error);
     arena_clear(server->arena);

@@ -1,7 +1,10 @@
 #include "ctld/server/outbox.h"
 
+#include <string.h>
+
 #include "ctld/policy/runs.h"
 #include "ctld/server/launch.h"
+#include "util/codec.h"
 
 /* No launch is built for an agent that has this much still to read. */
 enum {
@@ -35,6 +38,7 @@ struct peer *peer_ref(struct peer *peer)
 static void peer_clear(void *peer)
 {
     g_free(((struct peer *)peer)->node);
+    g_clear_pointer(&((struct peer *)peer)->trunk, peer_unref);
 }
 
 void peer_unref(struct peer *peer)
@@ -45,16 +49,22 @@ void peer_unref(struct peer *peer)
 static struct item *add(struct server *server, struct peer *peer, enum frame_kind kind,
                         const ProtobufCMessage *message)
 {
-    size_t length = message ? protobuf_c_message_get_packed_size(message) : 0;
+    uint8_t room[CODEC_ROOM_BYTES];
+    ProtobufCBinaryData small = {0, room};
+    bool is_packed = !message || codec_try_pack(message, room, &small);
+    size_t length = is_packed ? small.len : protobuf_c_message_get_packed_size(message);
     struct item *item = g_malloc(sizeof *item + length);
     *item = (struct item){
         .link.data = item,
         .after = journal_last_appended(server->journal),
         .peer = peer_ref(peer),
         .kind = kind,
+        .tag = peer->tag,
         .length = length,
     };
-    if (message)
+    if (is_packed)
+        memcpy(item->body, room, length);
+    else
         protobuf_c_message_pack(message, item->body);
     g_queue_push_tail_link(&server->outbox, &item->link);
     return item;
@@ -114,14 +124,15 @@ void outbox_release(struct server *server)
     release_held(server);
     for (struct item *item;
          (item = g_queue_peek_head(&server->outbox)) && item->after <= durable;) {
-        GQueue *held = &item->peer->held;
+        struct peer *holder = item->peer->trunk ? item->peer->trunk : item->peer;
+        GQueue *held = &holder->held;
         g_queue_pop_head_link(&server->outbox);
         if (item->kind != FRAME_ORDER || (!held->length && !must_wait(item))) {
             send_item(server, item);
             continue;
         }
         if (!held->length)
-            g_queue_push_tail(&server->backed_up, item->peer);
+            g_queue_push_tail(&server->backed_up, holder);
         g_queue_push_tail_link(held, &item->link);
     }
 }

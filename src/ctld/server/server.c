@@ -123,6 +123,7 @@ static void on_turn(uv_prepare_t *handle)
         room_check(server, 0, NULL);
     snapshots_tend(&server->snapshots, server->journal, uv_now(server->loop));
     follower_tend(server);
+    statistics_end_turn(server);
     set_alarm(server);
 }
 

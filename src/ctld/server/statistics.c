@@ -1,5 +1,7 @@
 #include "ctld/server/statistics.h"
 
+#include <time.h>
+
 #include "ctld/policy/rights.h"
 #include "ctld/server/follower.h"
 #include "ctld/server/handlers.h"
@@ -17,6 +19,7 @@ struct statistics {
     Statistics__Passes backfill_passes;
     GHashTable *by_kind; /* this and the next: Statistics__Requests, by key */
     GHashTable *by_user;
+    uint64_t turn_began; /* in CPU time */
 };
 
 static void start_counting(struct statistics *statistics, int64_t since)
@@ -87,6 +90,21 @@ void statistics_follow(struct server *server, const Record *record)
         count_end(counts, record->ended, state_job(server->state, record->ended->job));
 }
 
+static uint64_t cpu_microseconds(void)
+{
+    struct timespec used = {0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (uint64_t)used.tv_sec * G_USEC_PER_SEC + (uint64_t)used.tv_nsec / 1000;
+}
+
+void statistics_end_turn(struct server *server)
+{
+    uint64_t now = cpu_microseconds();
+    Statistics *counts = todays(server);
+    counts->longest_turn = MAX(counts->longest_turn, now - server->statistics->turn_began);
+    server->statistics->turn_began = now;
+}
+
 static void count_pass(Statistics__Passes *passes, const struct policy *policy, uint64_t time)
 {
     passes->count++;
@@ -103,13 +121,17 @@ void statistics_run_policy(struct server *server)
 {
     struct policy *policy = server->policy;
     const struct pass_report *pass = &policy->last_pass;
-    uint64_t before = pass->number;
-    int64_t start = g_get_monotonic_time();
-    policy_run(policy);
-    if (pass->number == before)
+    if (!policy_prepare(policy)) {
+        policy_conclude(policy);
         return;
-    uint64_t time = g_get_monotonic_time() - start;
+    }
+    int64_t start = g_get_monotonic_time();
+    uint64_t cpu_before = cpu_microseconds();
+    policy_pass(policy);
     Statistics *counts = todays(server);
+    counts->passes->total_cpu_time += cpu_microseconds() - cpu_before;
+    policy_conclude(policy);
+    uint64_t time = g_get_monotonic_time() - start;
     count_pass(counts->passes, policy, time);
     if (pass->waiting && !site_policy(policy)->strict_order)
         count_pass(counts->backfill_passes, policy, time);
@@ -169,6 +191,7 @@ bool handle_get_statistics(struct server *server, struct call *call, GError **er
     counts->pending = server->state->waiting_jobs + server->state->folded_tasks;
     counts->running = g_hash_table_size(server->state->active_jobs);
     counts->unsent = server->outbox.length;
+    counts->snapshot_writer = server->snapshots.writer;
     counts->unaccounted = follower_backlog(server);
     counts->by_kind = list_requests(statistics->by_kind, &counts->n_by_kind, call->arena);
     counts->by_user = list_requests(statistics->by_user, &counts->n_by_user, call->arena);

@@ -9,6 +9,8 @@ void statistics_destroy(struct statistics *statistics);
 /* Call it once a record is applied. */
 void statistics_follow(struct server *server, const Record *record);
 
+void statistics_end_turn(struct server *server);
+
 /* These run the policy, or `answer`, and count what was done. */
 void statistics_run_policy(struct server *server);
 void statistics_answer(struct server *server, struct call *call,

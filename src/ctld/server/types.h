@@ -9,8 +9,11 @@
 
 /* The other end of a link. Whatever waits to answer it holds a reference. */
 struct peer {
-    struct link *link; /* NULL once it has closed */
-    char *node;        /* if it is that node's agent */
+    struct link *link;  /* NULL once it has closed */
+    char *node;         /* if it is that node's agent */
+    struct peer *trunk; /* if it is one of many nodes on a link: that link's own peer */
+    uint32_t tag;       /* of its orders */
+    GHashTable *lines;  /* of a trunk: its nodes' peers by tag; otherwise NULL */
     uint64_t last_heard_ms;
     GList by_silence;
     GQueue held;   /* items of the outbox that are due, and wait for the link to drain */

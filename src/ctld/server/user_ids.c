@@ -31,6 +31,20 @@ struct inquiry {
     Reply *reply;
 };
 
+/* A uid that has no name here goes by its number, as it does in listings. */
+static void take_as_number(struct user_identity *identity, char *buffer)
+{
+    struct passwd entry;
+    struct passwd *found = NULL;
+    guint64 uid;
+    if (*identity->name == '0' ||
+        !g_ascii_string_to_unsigned(identity->name, 10, 1, UINT32_MAX - 1, &uid, NULL))
+        return;
+    int failure = getpwuid_r((uid_t)uid, &entry, buffer, ENTRY_BYTES, &found);
+    identity->exists = !found && (!failure || failure == ENOENT);
+    identity->uid = identity->exists ? (uint32_t)uid : 0;
+}
+
 /* A name that cannot be looked up is dropped, so that what is known of it stays. */
 static void look_up(void *data)
 {
@@ -45,6 +59,8 @@ static void look_up(void *data)
         identity->uid = found ? found->pw_uid : 0;
         if (failure && failure != ENOENT)
             g_array_remove_index_fast(identities, i);
+        else if (!found)
+            take_as_number(identity, buffer);
     }
 }
 

@@ -1,6 +1,7 @@
 /* The state as the records that rebuild it. Their order depends on the state alone. */
 #include "ctld/state/accounts.h"
 #include "ctld/state/customs.h"
+#include "ctld/state/forgotten.h"
 #include "ctld/state/job_groups.h"
 #include "ctld/state/ledger.h"
 #include "ctld/state/preemption.h"
@@ -8,6 +9,7 @@
 #include "ctld/state/remnants.h"
 #include "ctld/state/reservations.h"
 #include "ctld/state/state.h"
+#include "ctld/state/submissions.h"
 
 struct writer {
     const struct state *state;
@@ -83,7 +85,8 @@ static void describe_job(const struct writer *writer, struct job *job)
     image.serial = job->serial;
     image.request_id = job->request_id;
     image.spec = job->submission->spec;
-    image.payload = job->submission->payload;
+    Payload payload = submission_payload(job->submission);
+    image.payload = &payload;
     image.progress = &job->progress;
     image.array_id = job->array ? job->array->info.id : 0;
     image.is_task = job->array && !job_is_array_rest(job);
@@ -119,8 +122,10 @@ static void describe_counters(const struct writer *writer)
     counters.usage_reset_time = state->ledger->reset_time;
     counters.last_reservation_id = state->last_reservation_id;
     counters.last_trigger_id = state->last_trigger_id;
-    ranges_lend(&counters, forgotten_succeeded, RANGES_OF(state->forgotten_succeeded));
-    ranges_lend(&counters, forgotten_failed, RANGES_OF(state->forgotten_failed));
+    g_autoptr(GArray) succeeded = forgotten_list(state, JOB_SUCCEEDED);
+    g_autoptr(GArray) failed = forgotten_list(state, JOB_FAILED);
+    ranges_lend(&counters, forgotten_succeeded, RANGES_OF(succeeded));
+    ranges_lend(&counters, forgotten_failed, RANGES_OF(failed));
     writer->emit(&RECORD(COUNTERS, counters, &counters), writer->arg);
 }
 

@@ -2,38 +2,14 @@
 
 #include <signal.h>
 
-#include "ctld/state/blobs.h"
+#include "ctld/state/forgotten.h"
 #include "ctld/state/ledger.h"
 #include "ctld/state/preemption.h"
 #include "ctld/state/query.h"
 #include "ctld/state/steps.h"
+#include "ctld/state/submissions.h"
 #include "ctld/state/usage.h"
 #include "util/message.h"
-
-/* How purged jobs ended is kept for about this many of the latest ids. */
-enum {
-    REMEMBERED_IDS = 1 << 22,
-    FORGET_EVERY_IDS = 1 << 16,
-};
-
-static struct submission *submission_create(struct state *state, const JobSpec *spec,
-                                            const Payload *payload)
-{
-    struct submission *submission = g_new(struct submission, 1);
-    *submission = (struct submission){message_clone(spec), message_clone(payload), .users = 1};
-    blobs_retain(state, payload);
-    return submission;
-}
-
-static void submission_release(struct state *state, struct submission *submission)
-{
-    if (--submission->users)
-        return;
-    blobs_release(state, submission->payload);
-    g_free(submission->spec);
-    g_free(submission->payload);
-    g_free(submission);
-}
 
 static void job_destroy(struct state *state, struct job *job)
 {
@@ -77,8 +53,8 @@ void jobs_init(struct state *state)
     state->arrays = g_hash_table_new_full(NULL, NULL, NULL, array_destroy);
     state->by_request = g_hash_table_new(hash_request, same_request);
     state->active_jobs = g_hash_table_new(NULL, NULL);
-    state->forgotten_succeeded = ranges_create();
-    state->forgotten_failed = ranges_create();
+    state->forgotten = forgotten_create();
+    submissions_init(state);
 }
 
 void jobs_clear(struct state *state)
@@ -92,8 +68,8 @@ void jobs_clear(struct state *state)
     g_hash_table_unref(state->arrays);
     g_hash_table_unref(state->by_request);
     g_hash_table_unref(state->active_jobs);
-    g_array_unref(state->forgotten_succeeded);
-    g_array_unref(state->forgotten_failed);
+    g_ptr_array_unref(state->forgotten);
+    submissions_clear(state);
 }
 
 void jobs_count(struct state *state, struct job *job, int sign)
@@ -123,8 +99,7 @@ static void insert(struct state *state, struct job *job)
         state->last_task_id = job->id;
     else
         state->last_job_id = job->id;
-    ranges_remove(state->forgotten_succeeded, job->id, job->id);
-    ranges_remove(state->forgotten_failed, job->id, job->id);
+    forgotten_note(state, job->id, JOB_UNKNOWN);
     jobs_count(state, job, 1);
 }
 
@@ -238,7 +213,8 @@ void jobs_change(struct state *state, const JobChanged *changed, int64_t now)
         job->progress.eligible_time = MIN(job->progress.eligible_time, now);
     if (job_holds_nodes(job))
         usage_remove_job(state, job, now);
-    job->submission = submission_create(state, changed->spec, old->payload);
+    Payload payload = submission_payload(old);
+    job->submission = submission_create(state, changed->spec, &payload);
     if (changed->moves)
         set_partition(job, changed->spec->partitions[0]);
     if (job_holds_nodes(job))
@@ -258,11 +234,7 @@ void jobs_change(struct state *state, const JobChanged *changed, int64_t now)
 
 static void remember(struct state *state, uint32_t id, bool succeeded)
 {
-    ranges_add(succeeded ? state->forgotten_succeeded : state->forgotten_failed, id, id);
-    if (id % FORGET_EVERY_IDS == 0 && id > REMEMBERED_IDS) {
-        ranges_remove(state->forgotten_succeeded, 0, id - REMEMBERED_IDS);
-        ranges_remove(state->forgotten_failed, 0, id - REMEMBERED_IDS);
-    }
+    forgotten_note(state, id, succeeded ? JOB_SUCCEEDED : JOB_FAILED);
 }
 
 static void leave_array(struct state *state, const struct job *job)

@@ -4,6 +4,7 @@
 #include "ctld/state/blobs.h"
 #include "ctld/state/cluster.h"
 #include "ctld/state/customs.h"
+#include "ctld/state/forgotten.h"
 #include "ctld/state/job_groups.h"
 #include "ctld/state/jobs.h"
 #include "ctld/state/ledger.h"
@@ -54,8 +55,8 @@ static void set_counters(struct state *state, const Counters *counters)
     state->ledger->reset_time = counters->usage_reset_time;
     state->last_reservation_id = counters->last_reservation_id;
     state->last_trigger_id = counters->last_trigger_id;
-    ranges_add_all(state->forgotten_succeeded, RANGES(counters, forgotten_succeeded));
-    ranges_add_all(state->forgotten_failed, RANGES(counters, forgotten_failed));
+    forgotten_restore(state, RANGES(counters, forgotten_succeeded), JOB_SUCCEEDED);
+    forgotten_restore(state, RANGES(counters, forgotten_failed), JOB_FAILED);
 }
 
 static bool apply_to_cluster(struct state *state, const Record *record)

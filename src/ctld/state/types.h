@@ -18,8 +18,13 @@ struct blob {
 /* What one submission sent. An array's tasks share it, until one of them is changed. */
 struct submission {
     JobSpec *spec;
-    Payload *payload;
+    struct common *texts; /* this and the next: parts of the spec that others have too */
+    struct common *resources;
     uint32_t users;
+    uint16_t script_blobs;
+    uint8_t environment_blobs;
+    uint8_t invocation_blobs;
+    uint64_t blobs[]; /* see submission_payload */
 };
 
 struct job {
@@ -129,8 +134,8 @@ struct state {
     GTree *pledges;
     GHashTable *blobs; /* set, keyed by id */
     GHashTable *blobs_by_hash;
-    GArray *forgotten_succeeded; /* range sets of ids */
-    GArray *forgotten_failed;
+    GHashTable *common_parts; /* see submissions.c */
+    GPtrArray *forgotten;     /* see forgotten.h */
     uint32_t last_job_id;
     uint32_t last_task_id;
     uint64_t last_serial;

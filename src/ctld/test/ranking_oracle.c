@@ -401,14 +401,14 @@ static void check_order(const struct rig *rig)
             g_assert_cmpint(entry_rank(rig->policy, entry), ==,
                             ranking_rank(rig, job, entry->shape->outline.partition));
             g_assert_cmpint(priority_since(rig->policy, job), ==, ranking_since(rig, job));
-            const struct entry *before = g_sequence_get(g_sequence_iter_prev(entry->place));
-            g_assert_cmpint(entry_compare(rig->policy, before, entry), <=, 0);
-            if (!entry->cohort->place)
+            const struct entry *before = entry_at(treap_previous(&entry->place));
+            g_assert_true(!before || entry_compare(rig->policy, before, entry) <= 0);
+            if (!cohort_is_open(entry->cohort))
                 continue;
-            const struct shape *ahead = g_sequence_get(g_sequence_iter_prev(entry->shape->place));
+            const struct shape *ahead = shape_at(treap_previous(&entry->shape->place));
             g_assert_cmpint(entry_compare(rig->policy, shape_head(entry->shape), entry), <=, 0);
-            g_assert_cmpint(entry_compare(rig->policy, shape_head(ahead), shape_head(entry->shape)),
-                            <=, 0);
+            g_assert_true(!ahead || entry_compare(rig->policy, shape_head(ahead),
+                                                  shape_head(entry->shape)) <= 0);
         }
     }
 }

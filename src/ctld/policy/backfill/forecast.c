@@ -85,9 +85,8 @@ static void plan_whole_queue(struct policy *policy)
 {
     struct plan *plan = policy->plan;
     struct walk *walk = walk_create(policy);
-    for (GSequenceIter *at = g_sequence_get_begin_iter(policy->queue); !g_sequence_iter_is_end(at);
-         at = g_sequence_iter_next(at))
-        walk_add_shape(walk, g_sequence_get(at));
+    for (const struct treap_node *at = policy->queue.first; at; at = treap_next(at))
+        walk_add_shape(walk, shape_at(at));
     plan_erase(policy);
     plan_extend(policy, walk, NULL, note_spot);
     walk_destroy(walk);
@@ -116,8 +115,7 @@ static struct forecasts *refresh(struct policy *policy)
     forecasts->passes = policy->passes;
     forecasts->good_until = policy->now + MAX_AGE_SECONDS;
     plan_whole_queue(policy);
-    forecasts->purse.credit -=
-        plan->effort + (int64_t)EFFORT_PER_NODE * g_sequence_get_length(policy->queue);
+    forecasts->purse.credit -= plan->effort + (int64_t)EFFORT_PER_NODE * policy->queued_shapes;
     return forecasts;
 }
 

@@ -3,8 +3,9 @@
 #include "ctld/policy/queue.h"
 
 struct cursor {
-    GSequenceIter *entry;
-    GSequenceIter *next_cohort; /* it joins the walk once this entry is passed; may be NULL */
+    const struct treap_node *entry;
+    const struct treap_node
+        *next_cohort; /* it joins the walk once this entry is passed; may be NULL */
 };
 
 struct walk {
@@ -50,34 +51,34 @@ void walk_add_cohort(struct walk *walk, const struct cohort *cohort)
 
 static int compare_cursors(const void *a, const void *b, void *policy)
 {
-    return entry_compare(policy, g_sequence_get(((const struct cursor *)a)->entry),
-                         g_sequence_get(((const struct cursor *)b)->entry));
+    return entry_compare(policy, entry_at(((const struct cursor *)a)->entry),
+                         entry_at(((const struct cursor *)b)->entry));
 }
 
-static void add_cursor(struct walk *walk, GSequenceIter *entry, GSequenceIter *next_cohort)
+static void add_cursor(struct walk *walk, const struct treap_node *entry,
+                       const struct treap_node *next_cohort)
 {
-    if (!g_sequence_iter_is_end(entry))
+    if (entry)
         g_sequence_insert_sorted(
             walk->cursors, g_memdup2(&(struct cursor){entry, next_cohort}, sizeof(struct cursor)),
             compare_cursors, walk->policy);
 }
 
-static GSequenceIter *first_entry(const struct cohort *cohort)
+static const struct treap_node *first_entry(const struct cohort *cohort)
 {
-    return g_sequence_get_begin_iter(cohort->entries);
+    return cohort->entries.first;
 }
 
-static void add_cohorts_from(struct walk *walk, GSequenceIter *cohort)
+static void add_cohorts_from(struct walk *walk, const struct treap_node *cohort)
 {
-    if (cohort && !g_sequence_iter_is_end(cohort))
-        add_cursor(walk, first_entry(g_sequence_get(cohort)), g_sequence_iter_next(cohort));
+    if (cohort)
+        add_cursor(walk, first_entry(cohort_at(cohort)), treap_next(cohort));
 }
 
 const struct entry *walk_peek(struct walk *walk)
 {
     for (size_t i = 0; i < walk->shapes->len; i++)
-        add_cohorts_from(walk, g_sequence_get_begin_iter(
-                                   ((const struct shape *)walk->shapes->pdata[i])->cohorts));
+        add_cohorts_from(walk, ((const struct shape *)walk->shapes->pdata[i])->cohorts.first);
     for (size_t i = 0; i < walk->cohorts->len; i++)
         add_cursor(walk, first_entry(walk->cohorts->pdata[i]), NULL);
     g_ptr_array_set_size(walk->shapes, 0);
@@ -85,7 +86,7 @@ const struct entry *walk_peek(struct walk *walk)
     GSequenceIter *first = g_sequence_get_begin_iter(walk->cursors);
     return g_sequence_iter_is_end(first)
                ? NULL
-               : g_sequence_get(((const struct cursor *)g_sequence_get(first))->entry);
+               : entry_at(((const struct cursor *)g_sequence_get(first))->entry);
 }
 
 void walk_step(struct walk *walk, bool keeps_cohort)
@@ -94,6 +95,6 @@ void walk_step(struct walk *walk, bool keeps_cohort)
     struct cursor passed = *(const struct cursor *)g_sequence_get(first);
     g_sequence_remove(first);
     if (keeps_cohort)
-        add_cursor(walk, g_sequence_iter_next(passed.entry), NULL);
+        add_cursor(walk, treap_next(passed.entry), NULL);
     add_cohorts_from(walk, passed.next_cohort);
 }

@@ -33,7 +33,7 @@ struct gang *gang_create(void)
 
 void gang_destroy(struct gang *gang)
 {
-    g_clear_pointer(&gang->timer.place, g_sequence_remove);
+    timer_clear(&gang->timer);
     g_array_unref(gang->newcomers);
     g_hash_table_unref(gang->stirred);
     g_hash_table_unref(gang->set_aside);

@@ -35,7 +35,7 @@ struct preemption {
 
 /* Whether a shape has a way for jobs of a QOS, but for claims and reservations. */
 struct prospect {
-    GBytes *shape;
+    uint64_t shape; /* its serial */
     uint32_t qos;
     bool is_good;
 };
@@ -43,7 +43,7 @@ struct prospect {
 static guint hash_prospect(const void *key)
 {
     const struct prospect *prospect = key;
-    return g_direct_hash(prospect->shape) * 31 + prospect->qos;
+    return (guint)prospect->shape * 31 + prospect->qos;
 }
 
 static gboolean same_prospect(const void *left, const void *right)
@@ -51,12 +51,6 @@ static gboolean same_prospect(const void *left, const void *right)
     const struct prospect *a = left;
     const struct prospect *b = right;
     return a->shape == b->shape && a->qos == b->qos;
-}
-
-static void prospect_destroy(void *prospect)
-{
-    g_bytes_unref(((struct prospect *)prospect)->shape);
-    g_free(prospect);
 }
 
 static void try_again(struct policy *policy, struct timer *timer G_GNUC_UNUSED)
@@ -122,7 +116,7 @@ void preempt_init(struct policy *policy)
         .roster = rules_of(state)->order ? roster_create() : NULL,
         .gang = gang_create(),
         .ranks = g_array_new(false, false, sizeof(uint32_t)),
-        .prospects = g_hash_table_new_full(hash_prospect, same_prospect, prospect_destroy, NULL),
+        .prospects = g_hash_table_new_full(hash_prospect, same_prospect, g_free, NULL),
         .victims = g_ptr_array_new(),
     };
     rank_qos(policy->preemption, state);
@@ -203,9 +197,9 @@ uint32_t preempt_rank(const struct policy *policy, const struct job *job)
 
 static struct prospect prospect_key(const struct policy *policy, const struct entry *entry)
 {
-    return (struct prospect){entry->shape->key, .qos = policy->preemption->ranks->len
-                                                           ? job_spec(entry->job)->qos_id
-                                                           : 0};
+    return (struct prospect){entry->shape->serial, .qos = policy->preemption->ranks->len
+                                                              ? job_spec(entry->job)->qos_id
+                                                              : 0};
 }
 
 static const struct prospect *find_prospect(struct policy *policy, const struct entry *entry)
@@ -274,7 +268,7 @@ static void note_failure(struct policy *policy, const struct entry *entry)
         return;
     prospect.is_good =
         follows_priority || seek(policy, entry, &plain, &(struct way){0}) || plain.met_owner;
-    g_bytes_ref(prospect.shape);
+
     g_hash_table_add(policy->preemption->prospects, g_memdup2(&prospect, sizeof prospect));
 }
 

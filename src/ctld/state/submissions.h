@@ -1,0 +1,15 @@
+/* What jobs were submitted with. Most of that is the same for many jobs, and is held once. */
+#pragma once
+
+#include "ctld/state/types.h"
+
+void submissions_init(struct state *state);
+void submissions_clear(struct state *state);
+
+/* It has one user. */
+struct submission *submission_create(struct state *state, const JobSpec *spec,
+                                     const Payload *payload);
+void submission_release(struct state *state, struct submission *submission);
+
+/* It points into the submission. */
+Payload submission_payload(const struct submission *submission);

@@ -117,12 +117,37 @@ static bool is_same_list(const ProtobufCFieldDescriptor *field, const void *a, c
     return true;
 }
 
+/* A bit for each word in which two messages differ. Past 64 words, bits are shared. */
+static uint64_t differing_words(const void *before, const ProtobufCMessage *message)
+{
+    uint64_t words = 0;
+    for (size_t i = 0; i < message->descriptor->sizeof_message / sizeof(size_t); i++) {
+        size_t was, now;
+        memcpy(&was, (const char *)before + i * sizeof was, sizeof was);
+        memcpy(&now, (const char *)message + i * sizeof now, sizeof now);
+        words |= (uint64_t)(was != now) << i % 64;
+    }
+    return words;
+}
+
+/* Nearly all fields are the same bit for bit, and this passes over them. */
+static inline bool may_differ(uint64_t words, const ProtobufCFieldDescriptor *field)
+{
+    size_t first = field->offset / sizeof(size_t), count = field->quantifier_offset / sizeof(size_t);
+    bool has_two_words =
+        field->type == PROTOBUF_C_TYPE_BYTES || (sizeof(size_t) < sizeof(uint64_t) && is_wide(field));
+    return (words >> first % 64 | words >> (first + has_two_words) % 64 | words >> count % 64) & 1;
+}
+
 static bool put_changes(struct delta_writer *writer, const void *before,
                         const ProtobufCMessage *part)
 {
+    uint64_t words = differing_words(before, part);
     const ProtobufCFieldDescriptor *field = part->descriptor->fields;
-    for (const ProtobufCFieldDescriptor *end = field + part->descriptor->n_fields; field < end;
-         field++) {
+    for (const ProtobufCFieldDescriptor *end = field + part->descriptor->n_fields;
+         words && field < end; field++) {
+        if (!may_differ(words, field))
+            continue;
         if (!field->quantifier_offset ||
             (field->label == PROTOBUF_C_LABEL_REPEATED && field->type == PROTOBUF_C_TYPE_UINT32))
             put_if_changed(writer, field, before, part);
@@ -179,8 +204,10 @@ static void put_if_changed(struct delta_writer *writer, const ProtobufCFieldDesc
 
 void delta_write(struct delta_writer *writer, const void *before, const void *message)
 {
+    uint64_t words = differing_words(before, message);
     for (size_t i = 0; i < writer->field_count; i++)
-        put_if_changed(writer, writer->fields[i], before, message);
+        if (may_differ(words, writer->fields[i]))
+            put_if_changed(writer, writer->fields[i], before, message);
     reserve(writer, 0);
     put_varint(writer, 0);
 }

@@ -2,16 +2,9 @@
 #include "compat/slurm/gateway/job_reply.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 #include "compat/slurm/gateway/records.h"
 #include "compat/slurm/view/job_order.h"
-
-enum {
-    HUGE_PAGE_BYTES = 2 << 20,
-    LONG_REPLY_BYTES = 256 << 10,
-    ROOM_BYTES = 48 << 20, /* untouched pages cost nothing */
-};
 
 struct placed_job {
     struct job_ids ids;
@@ -54,17 +47,6 @@ static bool open_reply(struct reply *self, Call *call, uint16_t show_flags, GErr
     return true;
 }
 
-/* Faulting small pages in would take longer than filling them. */
-static void make_room(GString *body)
-{
-    size_t length = body->len;
-    if (length < LONG_REPLY_BYTES || body->allocated_len >= ROOM_BYTES)
-        return;
-    g_string_truncate(g_string_set_size(body, ROOM_BYTES), length);
-    size_t skipped = -(uintptr_t)body->str % HUGE_PAGE_BYTES;
-    madvise(body->str + skipped, ROOM_BYTES - HUGE_PAGE_BYTES, MADV_HUGEPAGE);
-}
-
 static void add_jobs(const GPtrArray *rows, void *arg)
 {
     struct reply *self = arg;
@@ -80,7 +62,7 @@ static void add_jobs(const GPtrArray *rows, void *arg)
         placed.length = self->body->len - placed.start;
         g_array_append_val(self->jobs, placed);
         self->has_tasks |= job.row->array_id && job.row->array_id != job.row->id;
-        make_room(self->body);
+        wire_room_expect_more(call->exchange->room, self->body);
     }
 }
 

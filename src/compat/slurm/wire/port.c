@@ -37,6 +37,7 @@ struct wire_ports {
     GQueue queues[PHASE_COUNT]; /* of connections, by when they entered the phase */
     size_t request_bytes, reply_bytes;
     unsigned connections, max_connections, patience_s;
+    struct wire_room room;
     char buffer[READ_BYTES];
 };
 
@@ -81,11 +82,22 @@ static void forget_request(struct connection *self)
     free_bytes(&self->input);
 }
 
+static void forget_reply(struct connection *self)
+{
+    free_bytes(&self->exchange.head);
+    wire_room_free(self->exchange.room, g_steal_pointer(&self->exchange.body));
+}
+
+static void clear_ports(void *ports)
+{
+    wire_room_clear(&((WirePorts *)ports)->room);
+}
+
 static void on_closed(uv_handle_t *handle)
 {
     struct connection *self = handle->data;
-    free_bytes(&self->exchange.head);
-    free_bytes(&self->exchange.body);
+    forget_reply(self);
+    g_rc_box_release_full(self->ports, clear_ports);
     g_free(self->exchange.session);
     g_free(self);
 }
@@ -200,8 +212,7 @@ static void on_written(uv_write_t *write, int status)
     }
     self->ports->reply_bytes -= self->reply_bytes;
     self->reply_bytes = 0;
-    free_bytes(&self->exchange.head);
-    free_bytes(&self->exchange.body);
+    forget_reply(self);
     enter(self, IDLE);
     uv_read_start(write->handle, lend_buffer, on_read);
 }
@@ -211,6 +222,10 @@ static void send_reply(struct connection *self)
     WirePorts *ports = self->ports;
     const GString *head = self->exchange.head, *body = self->exchange.body;
     uv_buf_t parts[] = {{head->str, head->len}, {body->str, body->len}};
+    if (!head->len && !body->len && !self->exchange.keep_open) {
+        hang_up(self);
+        return;
+    }
     forget_request(self);
     self->reply_bytes = head->len + body->len;
     ports->reply_bytes += self->reply_bytes;
@@ -290,7 +305,9 @@ static void on_connection(uv_stream_t *stream, int status)
     WirePorts *ports = port->ports;
     bool has_room = make_room(ports);
     struct connection *self = g_new(struct connection, 1);
-    *self = (struct connection){.ports = ports, port->service, port->arg, {.data = self}};
+    *self = (struct connection){
+        .ports = g_rc_box_acquire(ports), port->service, port->arg, {.data = self}};
+    self->exchange.room = &ports->room;
     uv_tcp_init(stream->loop, &self->tcp);
     self->tcp.data = self;
     self->since_ms = uv_now(stream->loop);
@@ -308,6 +325,11 @@ static void on_connection(uv_stream_t *stream, int status)
 static void release(uv_handle_t *handle)
 {
     g_rc_box_release(handle->data);
+}
+
+static void release_ports(uv_handle_t *handle)
+{
+    g_rc_box_release_full(handle->data, clear_ports);
 }
 
 static void close_port(void *port)
@@ -359,6 +381,6 @@ void wire_ports_destroy(WirePorts *ports)
         while (ports->queues[phase].head)
             hang_up(ports->queues[phase].head->data);
     g_async_queue_unref(ports->served);
-    uv_close((uv_handle_t *)&ports->wake, release);
-    uv_close((uv_handle_t *)&ports->tick, release);
+    uv_close((uv_handle_t *)&ports->wake, release_ports);
+    uv_close((uv_handle_t *)&ports->tick, release_ports);
 }

@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <uv.h>
 
+#include "compat/slurm/wire/room.h"
 #include "compat/slurm/wire/values.h"
 
 enum {
@@ -20,6 +21,7 @@ struct wire_exchange {
     struct sockaddr_storage peer;
     char peer_name[INET6_ADDRSTRLEN];
     GString *head, *body; /* the reply is both, and they start empty */
+    struct wire_room *room; /* for a body that grows long */
     bool keep_open;       /* for another request */
     void *session;        /* lasts from one request to the next; given to g_free at the end */
 };

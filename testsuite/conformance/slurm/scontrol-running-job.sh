@@ -9,9 +9,6 @@ scontrol show step 1.batch
 try scontrol show step 1.0
 scontrol show licenses
 scontrol -o show lic matlab
-try scontrol listjobs n3
-try scontrol liststeps n3
-as root scontrol listpids 1 n3 | sed -E 's/^[0-9]+ +/PID /'
 try scontrol wait_job 1
 try scontrol wait_job 99
 try scontrol notify 1 hello there

@@ -1,6 +1,12 @@
 /* The accounting port. A connection's first request has a header and a credential; the later ones,
  * and all replies, are only a length, a type and a body. */
+#include "client/history.h"
 #include "compat/slurm/gateway/routes.h"
+
+enum {
+    PING_PROTOCOL = 39,  /* 23.02 */
+    ALIKE_PROTOCOL = 38, /* 22.05 */
+};
 
 struct session {
     const WireRelease *release;
@@ -40,6 +46,41 @@ static bool greet(Call *call, struct wire_bytes frame, GError **error)
                       &(struct wire_persist_rc){.info = call->release->version});
 }
 
+/* `sacctmgr ping` greets in the oldest protocol that its release accepts, and hangs up. Unlike that
+ * protocol's real clients, it does not say what kind it is. */
+static bool is_ping(Call *call, struct wire_bytes *frame)
+{
+    if (!frame->data || frame->length < sizeof(uint16_t) || frame->data[0] != PING_PROTOCOL)
+        return false;
+    uint8_t *bytes = arena_memdup(call->arena, frame->data, frame->length);
+    struct wire_bytes alike = {bytes, frame->length};
+    struct wire_envelope envelope;
+    bytes[0] = ALIKE_PROTOCOL;
+    if (!wire_envelope_open(call->arena, alike, &envelope, NULL) ||
+        envelope.header.type != WIRE_REQUEST_PERSIST_INIT)
+        return false;
+    const struct wire_request_persist_init *greeting =
+        wire_decode(call->arena, envelope.release, envelope.header.type, envelope.body, NULL);
+    if (!greeting || greeting->kind)
+        return false;
+    *frame = alike;
+    return true;
+}
+
+static bool answer_ping(Call *call, GError **error)
+{
+    return crane_ping_accounting(call->client, error) &&
+           call_reply(call, WIRE_PERSIST_RC, &(struct wire_persist_rc){.info = wire_releases->version});
+}
+
+static bool ping(Call *call, struct wire_bytes frame, GError **error)
+{
+    static const struct route routes[] = {{WIRE_REQUEST_PERSIST_INIT, answer_ping}, {0}};
+    struct wire_bytes body;
+    return call_authenticate(call, frame, &body, error) &&
+           call_dispatch(call, (const struct route *[]){routes, NULL}, body, error);
+}
+
 /* Most of what is not served here is a change, or a report. */
 static bool advise(GError **error)
 {
@@ -59,7 +100,7 @@ static bool answer(Call *call, GError **error)
         frame.length -= sizeof call->type;
     }
     if (!session)
-        return greet(call, frame, error);
+        return (is_ping(call, &frame) ? ping : greet)(call, frame, error);
     call->release = session->release;
     call->user = session->user;
     call->exchange->keep_open = frame.data != NULL;

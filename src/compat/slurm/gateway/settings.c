@@ -320,6 +320,17 @@ static void add_lists(Arena *arena, const Viewer *viewer, Info *info)
                                             &info->epilog_slurmctld, &info->only_epilog_slurmctld);
 }
 
+static void add_job_defaults(Arena *arena, const Policy *policy, Info *info)
+{
+    const struct wire_job_default all[] = {
+        {WIRE_JOB_DEFAULT_CPU_PER_GPU, policy->default_cpus_per_gpu},
+        {WIRE_JOB_DEFAULT_MEM_PER_GPU, policy->default_memory_per_gpu},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+        if (all[i].value)
+            arena_append(arena, info, job_defaults_list, all[i]);
+}
+
 void settings_describe(Arena *arena, const Viewer *viewer, Info *info)
 {
     enum {
@@ -345,4 +356,5 @@ void settings_describe(Arena *arena, const Viewer *viewer, Info *info)
     add_pairs(arena, viewer, info);
     add_frequencies(arena, viewer, info);
     add_lists(arena, viewer, info);
+    add_job_defaults(arena, viewer->cluster->policy, info);
 }

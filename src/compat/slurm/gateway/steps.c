@@ -121,7 +121,32 @@ static bool abandon_step(Call *call, GError **error)
     return !*error;
 }
 
+/* For sbcast and --bcast. A node believes none of it, and asks for a pass as the copy's sender. */
+static bool permit_copy(Call *call, GError **error)
+{
+    const struct wire_selected_step *request = call->request;
+    GetPass get = GET_PASS__INIT;
+    if (WIRE_GIVEN(request->array_task_id))
+        return wire_refuse(error, WIRE_ERROR_NOT_SUPPORTED, "name an array's task by its own id");
+    get.job = request->step_id.job_id + (WIRE_GIVEN(request->het_job_offset) ? request->het_job_offset : 0);
+    get.whole_job = !WIRE_GIVEN(request->step_id.step_id);
+    get.step = get.whole_job ? 0 : wire_step_number(request->step_id);
+    const StepPass *pass = crane_get_pass(call->client, &get, error);
+    const StepGrant *grant = pass ? crane_pass_read(pass, call->arena, error) : NULL;
+    if (!grant)
+        return call_deny_as_user(error);
+    const char *nodes = (grant->step ? grant->step->allocation : grant->job->allocation)->nodes;
+    struct wire_response_job_sbcast_cred reply = {
+        get.job, nodes,
+        .credential = {.uid = grant->job->uid, .gid = grant->job->gid, .job_id = get.job,
+                       .step_id = request->step_id.step_id, .nodes = nodes,
+                       .issue_time = grant->issue_time, .expiry_time = grant->expiry_time,
+                       .signature = "none"}};
+    return call_reply(call, WIRE_RESPONSE_JOB_SBCAST_CRED, &reply);
+}
+
 const struct route step_routes[] = {
+    {WIRE_REQUEST_JOB_SBCAST_CRED, permit_copy},
     {WIRE_REQUEST_JOB_STEP_CREATE, create_step},
     {WIRE_REQUEST_STEP_COMPLETE, abandon_step},
     {0},

@@ -22,8 +22,12 @@ static void set_variables(const struct job_start *start, Variables *variables)
 {
     slurm_environment_set(start, read_annex(start), variables);
     size_t count = start->launch->n_components;
-    if (count)
+    if (count) {
         slurm_groups_begin(count, variables);
+        /* Slurm's srun would ask for these in every component. */
+        variables_unset(variables, "SLURM_CPUS_PER_TASK");
+        variables_unset(variables, "SLURM_TRES_PER_TASK");
+    }
     for (size_t i = 0; i < count; i++) {
         struct job_start part = *start;
         part.launch = start->launch->components[i];

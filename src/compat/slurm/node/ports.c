@@ -12,6 +12,7 @@ enum {
 
 struct node_port {
     const Site *site;
+    Copies *copies;
     char *node;
     uint16_t number;
     bool is_open, has_failed;
@@ -20,6 +21,7 @@ struct node_port {
 struct node_ports {
     uv_timer_t timer;
     WirePorts *listener;
+    Copies *copies;
     size_t count;
     struct node_port ports[];
 };
@@ -53,6 +55,7 @@ static summons_handler *find_handler(uint16_t type)
     return type == WIRE_REQUEST_LAUNCH_TASKS    ? summons_launch
            : type == WIRE_REQUEST_SIGNAL_TASKS  ? signal_tasks
            : type == WIRE_REQUEST_JOB_STEP_STAT ? summons_measure
+           : type == WIRE_REQUEST_FILE_BCAST ? summons_copy
                                                 : NULL;
 }
 
@@ -136,7 +139,7 @@ static void serve(struct wire_exchange *exchange, void *arg)
     const struct node_port *port = arg;
     g_autoptr(Arena) arena = arena_create();
     g_autoptr(GError) error = NULL;
-    Summons summons = {arena, port->site, .address = exchange->peer_name, .nodes = port->node};
+    Summons summons = {arena, port->site, port->copies, .address = exchange->peer_name, .nodes = port->node};
     add_node(port->node, &summons);
     bool is_authentic = authenticate(&summons, exchange->request, &error);
     if ((!is_authentic || !dispatch(&summons, &error)) && *error->message)
@@ -167,10 +170,11 @@ NodePorts *node_ports_open(uv_loop_t *loop, const Site *site, const GPtrArray *n
 {
     NodePorts *self = g_malloc0(sizeof *self + nodes->len * sizeof *self->ports);
     self->listener = wire_ports_create(loop, MAX(site->message_timeout, 1));
+    self->copies = copies_create();
     self->count = nodes->len;
     for (size_t i = 0; i < self->count; i++) {
         const NodeConfig *node = nodes->pdata[i];
-        self->ports[i] = (struct node_port){site, node->name, .number = (uint16_t)node->port};
+        self->ports[i] = (struct node_port){site, self->copies, node->name, .number = (uint16_t)node->port};
     }
     uv_timer_init(loop, &self->timer);
     self->timer.data = self;
@@ -186,5 +190,6 @@ static void on_closed(uv_handle_t *timer)
 void node_ports_close(NodePorts *self)
 {
     wire_ports_destroy(self->listener);
+    copies_destroy(self->copies);
     uv_close((uv_handle_t *)&self->timer, on_closed);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "client/client.h"
+#include "compat/slurm/node/copies.h"
 #include "compat/slurm/wire/envelope.h"
 
 struct answer {
@@ -17,6 +18,7 @@ struct answer {
 typedef struct {
     Arena *arena;
     const Site *site;
+    Copies *copies;
     struct wire_envelope envelope;
     const void *request;
     struct identity sender;
@@ -29,6 +31,7 @@ typedef struct {
 /* False answers for every node with the error's code. */
 typedef bool summons_handler(Summons *summons, GError **error);
 
+summons_handler summons_copy;
 summons_handler summons_launch;
 summons_handler summons_measure;
 

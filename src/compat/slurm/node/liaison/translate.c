@@ -3,9 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compat/slurm/node/copies.h"
+#include "compat/slurm/requests/codes.h"
 #include "compat/slurm/requests/job_submit.h"
 #include "compat/slurm/run/multi_prog.h"
 #include "compat/slurm/syntax/number.h"
+#include "util/hostlist.h"
 #include "util/variables.h"
 
 static const char *find_variable(const WireLaunch *request, const char *name)
@@ -50,6 +53,32 @@ static bool place_ranks(Arena *arena, const WireLaunch *request, const StepGrant
     return true;
 }
 
+/* The parts of a heterogeneous step count their nodes and ranks together. */
+static void place_in_world(Arena *arena, const WireLaunch *request, TaskLaunch *launch)
+{
+    if (WIRE_GIVEN(request->het_job_task_offset))
+        launch->rank_offset = request->het_job_task_offset;
+    g_autoptr(GPtrArray) names =
+        request->n_het_job_tids ? hostlist_expand(or_empty(request->het_job_node_list), NULL) : NULL;
+    if (!names || names->len != request->n_het_job_tids ||
+        request->n_het_job_tid_offsets != request->het_job_ntasks ||
+        !WIRE_GIVEN(request->het_job_node_offset))
+        return;
+    TaskLaunch__World *world = launch->world = arena_message(arena, &task_launch__world__descriptor);
+    world->job = request->het_job_id;
+    world->step = wire_step_number(request->step_id);
+    world->first_node = request->het_job_node_offset;
+    world->n_node_of_rank = request->het_job_ntasks;
+    world->node_of_rank = arena_new(arena, uint32_t, world->n_node_of_rank);
+    for (uint32_t node = 0; node < names->len; node++) {
+        const struct wire_u32_list *ranks = &request->het_job_tids[node];
+        arena_append(arena, world, nodes, arena_strdup(arena, names->pdata[node]));
+        for (size_t i = 0; i < ranks->n_items; i++)
+            if (ranks->items[i] < world->n_node_of_rank)
+                world->node_of_rank[ranks->items[i]] = node;
+    }
+}
+
 /* With --multi-prog, the file's text follows its name. */
 static bool set_programs(Arena *arena, const WireLaunch *request, TaskLaunch *launch,
                          GError **error)
@@ -58,6 +87,7 @@ static bool set_programs(Arena *arena, const WireLaunch *request, TaskLaunch *la
     char **words = arena_new(arena, char *, request->n_argv + 3);
     for (size_t i = 0; i < request->n_argv; i++)
         words[i] = or_empty(request->argv[i]);
+    words[0] = copies_name_program(arena, words[0], request->step_id.job_id, request->step_id.step_id);
     if (!(request->flags & WIRE_LAUNCH_FLAG_MULTI_PROG) || request->n_argv < 2) {
         program->arguments = words;
         program->n_arguments = request->n_argv;
@@ -214,7 +244,6 @@ TaskLaunch *launch_translate(Arena *arena, const WireLaunch *request, const Step
     launch->mpi = name_mpi(request->mpi_plugin_id);
     launch->annex = pack_annex(arena, request, grant->step->spec);
     launch->announcer = launch_number(request, "SLURM_STEP_KILLED_MSG_NODE_ID");
-    if (WIRE_GIVEN(request->het_job_task_offset))
-        launch->rank_offset = request->het_job_task_offset;
+    place_in_world(arena, request, launch);
     return launch;
 }

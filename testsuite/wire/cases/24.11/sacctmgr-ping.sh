@@ -1,0 +1,2 @@
+# sacctmgr ping greets in an older protocol.
+try sacctmgr ping

@@ -4,6 +4,7 @@
 
 #include "compat/slurm/gateway/allocation_record.h"
 #include "compat/slurm/gateway/news.h"
+#include "compat/slurm/gateway/vigil.h"
 #include "model/job.h"
 #include "util/hostlist.h"
 
@@ -34,6 +35,7 @@ struct herald {
     CraneClient *client; /* only its thread's */
     GThread *thread;
     GThreadPool *senders;
+    Vigil *vigil;
     GMutex lock; /* of the rest */
     GCond stirred;
     bool is_closing;
@@ -73,6 +75,11 @@ void herald_watch_job(Herald *herald, const JobRow *job)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&herald->lock);
     g_hash_table_remove(herald->watches, GUINT_TO_POINTER(job->id));
     add_watch(herald, job);
+}
+
+void herald_watch_step(Herald *herald, const Step *step, uid_t user)
+{
+    vigil_watch(herald->vigil, step, user);
 }
 
 void herald_note_release(Herald *herald, uint32_t job, uid_t user)
@@ -262,6 +269,9 @@ static void *run(void *arg)
         has_adopted = has_adopted || adopt_jobs(herald);
         look_at_jobs(herald, arena);
         look_at_steps(herald, arena);
+        g_mutex_unlock(&herald->lock);
+        vigil_look(herald->vigil, herald->client);
+        g_mutex_lock(&herald->lock);
         crane_client_release_results(herald->client);
         arena_clear(arena);
         took = MIN(g_get_monotonic_time() - start, G_TIME_SPAN_SECOND);
@@ -278,6 +288,7 @@ Herald *herald_create(const Site *site, uint32_t inactive_limit)
         .ping_every_us = inactive_limit * G_TIME_SPAN_SECOND,
         .client = crane_client_create(site),
         .senders = news_pool_create(),
+        .vigil = vigil_create(site),
         .watches = g_hash_table_new_full(NULL, NULL, NULL, watch_destroy),
         .waiters = g_ptr_array_new_with_free_func(g_free),
     };
@@ -294,6 +305,7 @@ void herald_destroy(Herald *herald)
     g_mutex_unlock(&herald->lock);
     g_thread_join(herald->thread);
     g_thread_pool_free(herald->senders, TRUE, TRUE);
+    vigil_destroy(herald->vigil);
     g_hash_table_unref(herald->watches);
     g_ptr_array_unref(herald->waiters);
     crane_client_destroy(herald->client);

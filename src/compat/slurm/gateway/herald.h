@@ -18,6 +18,9 @@ void herald_destroy(Herald *herald);
 /* The row, which has the spec, is what the client has been told. */
 void herald_watch_job(Herald *herald, const JobRow *job);
 
+/* For the loss of its first node: see vigil.h. */
+void herald_watch_step(Herald *herald, const Step *step, uid_t user);
+
 /* The user is giving the job up, and needs no news of its end. */
 void herald_note_release(Herald *herald, uint32_t job, uid_t user);
 

@@ -51,6 +51,17 @@ static uint32_t state_of(const NodeRow *node)
            (node->in_maintenance ? WIRE_NODE_STATE_MAINT : 0);
 }
 
+/* The client would call a node MIXED that is down, if a job that survives that held any of it. */
+static struct wire_node_usage describe_usage(const Describer *describer, const NodeView *view)
+{
+    const NodeRow *row = view->row;
+    if ((node_state_of(row) & NODE_BASE_MASK) == NODE_DOWN)
+        return (struct wire_node_usage){.plugin = WIRE_SELECT_PLUGIN_CONS_TRES};
+    return (struct wire_node_usage){
+        WIRE_SELECT_PLUGIN_CONS_TRES, row->used_cpus, row->used_memory_mib,
+        DESCRIBE(describer, node_append_used_tres, view->viewer, row), row->used_cpus};
+}
+
 static struct wire_node describe_node(const Describer *describer, const NodeView *view)
 {
     const NodeRow *row = view->row;
@@ -86,9 +97,7 @@ static struct wire_node describe_node(const Describer *describer, const NodeView
         .reason_time = row->reason_time,
         .resume_after = row->resume_time,
         .slurmd_start_time = machine->agent_start_time,
-        .select_nodeinfo = {WIRE_SELECT_PLUGIN_CONS_TRES, row->used_cpus, row->used_memory_mib,
-                            DESCRIBE(describer, node_append_used_tres, view->viewer, row),
-                            row->used_cpus},
+        .select_nodeinfo = describe_usage(describer, view),
         .arch = wire_text(machine->architecture),
         .features = DESCRIBE(describer, node_view_append_features, view),
         .features_act = DESCRIBE(describer, node_view_append_active_features, view),

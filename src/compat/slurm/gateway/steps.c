@@ -45,6 +45,7 @@ static bool reply_with_step(Call *call, const StepPass *pass, GError **error)
     const Layout *layout = grant ? layout_create(call->arena, grant->step) : NULL;
     if (!layout)
         return wire_recode(error, WIRE_ERROR_INTERNAL, "the controller's step cannot be read");
+    herald_watch_step(call->gateway->herald, grant->step, grant->job->uid);
     struct wire_response_job_step_create reply = {
         .job_id = grant->step->job,
         .job_step_id = wire_step_id(grant->step->job, grant->step->id).step_id,
@@ -94,8 +95,12 @@ static bool create_step(Call *call, GError **error)
     if ((request->node_list || !request->num_tasks || !WIRE_GIVEN(request->num_tasks)) &&
         !(job = allocation_find(call->client, request->step_id.job_id, error)))
         return false;
+    SlurmAnnex__Callback callback = SLURM_ANNEX__CALLBACK__INIT;
+    callback.version = call->release->version;
+    callback.address = call->exchange->peer_name;
+    callback.news_port = request->port;
     CreateStep *create =
-        step_request_translate(call->arena, request, job ? job->allocation : NULL, error);
+        step_request_translate(call->arena, request, job ? job->allocation : NULL, &callback, error);
     if (!create)
         return false;
     const StepPass *pass = create_patiently(call, create, error);

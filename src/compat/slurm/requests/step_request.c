@@ -131,13 +131,14 @@ static StepSpec *describe_step(JobDraft *draft, const WireStepRequest *request)
 }
 
 CreateStep *step_request_translate(Arena *arena, const WireStepRequest *request,
-                                   const Allocation *job, GError **error)
+                                   const Allocation *job, SlurmAnnex__Callback *callback, GError **error)
 {
     JobDraft *draft = job_draft_create(arena, NULL);
     WireJobRequest shared = as_job_request(arena, request);
     if (!job_draft_apply(draft, &shared, error))
         return NULL;
     apply_annex(draft, request);
+    draft->annex.callback = callback;
     apply_cpus(&draft->resources, request);
     CreateStep *create = arena_message(arena, &create_step__descriptor);
     create->job = request->step_id.job_id;

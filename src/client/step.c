@@ -489,12 +489,13 @@ static bool send_file(CraneStep *step, int source, int interruption, GError **er
 }
 
 CraneStep *crane_step_begin_copy(const Site *site, const StepPass *pass, const FileCopy *copy,
-                                 const struct crane_step_handlers *handlers, void *arg, GError **error)
+                                 const struct crane_step_handlers *handlers, void *arg,
+                                 GError **error)
 {
     Open open = OPEN__INIT;
     open.copy = (FileCopy *)copy;
     return open_step((struct errand){site, pass, NULL, KNOCK__PURPOSE__COPY}, &open,
-                  &(struct crane_step_handlers){.on_lost = handlers->on_lost}, arg, error);
+                     &(struct crane_step_handlers){.on_lost = handlers->on_lost}, arg, error);
 }
 
 bool crane_step_copy(const Site *site, const StepPass *pass, const FileCopy *copy, int source,

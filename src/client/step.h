@@ -91,7 +91,8 @@ void crane_step_resize(CraneStep *step, uint32_t rows, uint32_t columns);
 
 /* As crane_step_copy, for a caller that sends the file itself, as input. */
 CraneStep *crane_step_begin_copy(const Site *site, const StepPass *pass, const FileCopy *copy,
-                                 const struct crane_step_handlers *handlers, void *arg, GError **error);
+                                 const struct crane_step_handlers *handlers, void *arg,
+                                 GError **error);
 
 /* These two block. They call on_lost, and no other handler, for each node that fails. The result is
  * false only for a failure on this side. */

@@ -133,9 +133,10 @@ static uint64_t differing_words(const void *before, const ProtobufCMessage *mess
 /* Nearly all fields are the same bit for bit, and this passes over them. */
 static inline bool may_differ(uint64_t words, const ProtobufCFieldDescriptor *field)
 {
-    size_t first = field->offset / sizeof(size_t), count = field->quantifier_offset / sizeof(size_t);
-    bool has_two_words =
-        field->type == PROTOBUF_C_TYPE_BYTES || (sizeof(size_t) < sizeof(uint64_t) && is_wide(field));
+    size_t first = field->offset / sizeof(size_t),
+           count = field->quantifier_offset / sizeof(size_t);
+    bool has_two_words = field->type == PROTOBUF_C_TYPE_BYTES ||
+                         (sizeof(size_t) < sizeof(uint64_t) && is_wide(field));
     return (words >> first % 64 | words >> (first + has_two_words) % 64 | words >> count % 64) & 1;
 }
 

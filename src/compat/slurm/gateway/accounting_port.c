@@ -70,7 +70,8 @@ static bool is_ping(Call *call, struct wire_bytes *frame)
 static bool answer_ping(Call *call, GError **error)
 {
     return crane_ping_accounting(call->client, error) &&
-           call_reply(call, WIRE_PERSIST_RC, &(struct wire_persist_rc){.info = wire_releases->version});
+           call_reply(call, WIRE_PERSIST_RC,
+                      &(struct wire_persist_rc){.info = wire_releases->version});
 }
 
 static bool ping(Call *call, struct wire_bytes frame, GError **error)

@@ -198,7 +198,8 @@ static bool report(struct reservation_failure failure, GError **error)
     if (!failure.error)
         return wire_recode(error, failure.code ? (uint32_t)failure.code : EINVAL, failure.cause);
     g_propagate_error(error, failure.error);
-    return failure.cause ? wire_recode(error, wire_code_of(*error), failure.cause) : call_deny_as_user(error);
+    return failure.cause ? wire_recode(error, wire_code_of(*error), failure.cause)
+                         : call_deny_as_user(error);
 }
 
 static bool create(Call *call, GError **error)

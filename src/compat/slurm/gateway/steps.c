@@ -99,8 +99,8 @@ static bool create_step(Call *call, GError **error)
     callback.version = call->release->version;
     callback.address = call->exchange->peer_name;
     callback.news_port = request->port;
-    CreateStep *create =
-        step_request_translate(call->arena, request, job ? job->allocation : NULL, &callback, error);
+    CreateStep *create = step_request_translate(call->arena, request, job ? job->allocation : NULL,
+                                                &callback, error);
     if (!create)
         return false;
     const StepPass *pass = create_patiently(call, create, error);
@@ -133,7 +133,8 @@ static bool permit_copy(Call *call, GError **error)
     GetPass get = GET_PASS__INIT;
     if (WIRE_GIVEN(request->array_task_id))
         return wire_refuse(error, WIRE_ERROR_NOT_SUPPORTED, "name an array's task by its own id");
-    get.job = request->step_id.job_id + (WIRE_GIVEN(request->het_job_offset) ? request->het_job_offset : 0);
+    get.job = request->step_id.job_id +
+              (WIRE_GIVEN(request->het_job_offset) ? request->het_job_offset : 0);
     get.whole_job = !WIRE_GIVEN(request->step_id.step_id);
     get.step = get.whole_job ? 0 : wire_step_number(request->step_id);
     const StepPass *pass = crane_get_pass(call->client, &get, error);
@@ -143,9 +144,13 @@ static bool permit_copy(Call *call, GError **error)
     const char *nodes = (grant->step ? grant->step->allocation : grant->job->allocation)->nodes;
     struct wire_response_job_sbcast_cred reply = {
         get.job, nodes,
-        .credential = {.uid = grant->job->uid, .gid = grant->job->gid, .job_id = get.job,
-                       .step_id = request->step_id.step_id, .nodes = nodes,
-                       .issue_time = grant->issue_time, .expiry_time = grant->expiry_time,
+        .credential = {.uid = grant->job->uid,
+                       .gid = grant->job->gid,
+                       .job_id = get.job,
+                       .step_id = request->step_id.step_id,
+                       .nodes = nodes,
+                       .issue_time = grant->issue_time,
+                       .expiry_time = grant->expiry_time,
                        .signature = "none"}};
     return call_reply(call, WIRE_RESPONSE_JOB_SBCAST_CRED, &reply);
 }

@@ -44,7 +44,8 @@ void vigil_watch(Vigil *vigil, const Step *step, uid_t user)
 {
     g_autoptr(Arena) arena = arena_create();
     ProtobufCBinaryData packed = step->spec->annex;
-    const SlurmAnnex *annex = arena_unpack(arena, &slurm_annex__descriptor, packed.data, packed.len);
+    const SlurmAnnex *annex =
+        arena_unpack(arena, &slurm_annex__descriptor, packed.data, packed.len);
     const SlurmAnnex__Callback *callback = annex ? annex->callback : NULL;
     const WireRelease *release = callback ? wire_release_find((uint16_t)callback->version) : NULL;
     g_autoptr(GPtrArray) nodes = release ? hostlist_expand(step->allocation->nodes, NULL) : NULL;
@@ -52,8 +53,11 @@ void vigil_watch(Vigil *vigil, const Step *step, uid_t user)
     if (!layout)
         return;
     struct watch *watch = arena_new(arena, struct watch, 1);
-    *watch = (struct watch){arena, {vigil->site, release, callback->address, user},
-                            callback->news_port, key_of(step), arena_strdup(arena, nodes->pdata[0]),
+    *watch = (struct watch){arena,
+                            {vigil->site, release, callback->address, user},
+                            callback->news_port,
+                            key_of(step),
+                            arena_strdup(arena, nodes->pdata[0]),
                             {SIGKILL, .step_id = wire_step_id(step->job, step->id)}};
     for (uint32_t rank = 0; rank < layout->tasks; rank++)
         if (layout->node_of_rank[rank])
@@ -109,7 +113,8 @@ static bool find_running(const Vigil *vigil, CraneClient *client, Arena *arena, 
     for (guint i = 0; i < entries->len; i++) {
         const StepPage__Entry *entry = entries->pdata[i];
         for (size_t k = 0; k < entry->n_steps; k++)
-            g_hash_table_add(keys, arena_memdup(arena, &(gint64){key_of(entry->steps[k])}, sizeof(gint64)));
+            g_hash_table_add(
+                keys, arena_memdup(arena, &(gint64){key_of(entry->steps[k])}, sizeof(gint64)));
     }
     return !error || error->code == STATUS__NO_SUCH_JOB;
 }
@@ -119,9 +124,11 @@ static bool find_down(const Vigil *vigil, CraneClient *client, GHashTable *names
 {
     g_autoptr(GString) firsts = g_string_new(NULL);
     for (guint i = 0; i < vigil->watches->len; i++)
-        g_string_append_printf(firsts, "%s%s", i ? "," : "", ((const struct watch *)vigil->watches->pdata[i])->first_node);
+        g_string_append_printf(firsts, "%s%s", i ? "," : "",
+                               ((const struct watch *)vigil->watches->pdata[i])->first_node);
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    if (!crane_list_nodes(client, firsts->str, rows, NULL) && !crane_list_nodes(client, NULL, rows, NULL))
+    if (!crane_list_nodes(client, firsts->str, rows, NULL) &&
+        !crane_list_nodes(client, NULL, rows, NULL))
         return false;
     for (guint i = 0; i < rows->len; i++) {
         const NodeRow *node = rows->pdata[i];
@@ -142,7 +149,8 @@ static void look(Vigil *vigil, CraneClient *client)
     for (guint i = vigil->watches->len; i--;) {
         const struct watch *watch = vigil->watches->pdata[i];
         if (g_hash_table_contains(down, watch->first_node))
-            g_thread_pool_push(vigil->senders, g_ptr_array_steal_index_fast(vigil->watches, i), NULL);
+            g_thread_pool_push(vigil->senders, g_ptr_array_steal_index_fast(vigil->watches, i),
+                               NULL);
         else if (!g_hash_table_contains(running, &watch->key))
             g_ptr_array_remove_index_fast(vigil->watches, i);
     }
@@ -163,9 +171,9 @@ void vigil_look(Vigil *vigil, CraneClient *client)
 Vigil *vigil_create(const Site *site)
 {
     Vigil *vigil = g_new(Vigil, 1);
-    *vigil = (Vigil){site, g_async_queue_new_full(watch_destroy),
-                     g_ptr_array_new_with_free_func(watch_destroy),
-                     .senders = g_thread_pool_new_full(end_step, NULL, watch_destroy, MAX_THREADS, FALSE, NULL)};
+    *vigil = (Vigil){
+        site, g_async_queue_new_full(watch_destroy), g_ptr_array_new_with_free_func(watch_destroy),
+        .senders = g_thread_pool_new_full(end_step, NULL, watch_destroy, MAX_THREADS, FALSE, NULL)};
     return vigil;
 }
 

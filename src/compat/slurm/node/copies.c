@@ -96,7 +96,8 @@ static bool begin(struct copy *copy, const Block *block, GError **error)
     get.whole_job = true;
     get.nodes = (char *)summons->nodes;
     FileCopy file = FILE_COPY__INIT;
-    file.path = copies_name_program(summons->arena, block->path, get.job, block->credential.step_id);
+    file.path =
+        copies_name_program(summons->arena, block->path, get.job, block->credential.step_id);
     file.mode = block->mode & ACCESSPERMS;
     file.overwrite = (block->flags & WIRE_COPY_FLAG_FORCE) != 0;
     file.keep_times = block->modify_time != 0;
@@ -106,8 +107,9 @@ static bool begin(struct copy *copy, const Block *block, GError **error)
     copy->client = summons_connect(summons);
     const StepPass *pass = crane_get_pass(copy->client, &get, error);
     if (pass)
-        copy->step = crane_step_begin_copy(summons->site, pass, &file,
-                                           &(struct crane_step_handlers){.on_lost = on_lost}, copy, error);
+        copy->step =
+            crane_step_begin_copy(summons->site, pass, &file,
+                                  &(struct crane_step_handlers){.on_lost = on_lost}, copy, error);
     return copy->step;
 }
 
@@ -144,7 +146,8 @@ static bool check_block(const Block *block, GError **error)
     if (block->compression || block->flags & (WIRE_COPY_FLAG_LIBRARY | WIRE_COPY_FLAG_PROGRAM))
         return wire_refuse(error, WIRE_ERROR_NOT_SUPPORTED,
                            "--compress and --send-libs need Crane's own command");
-    return (block->path && *block->path == '/') || wire_refuse(error, EINVAL, "its path is not absolute");
+    return (block->path && *block->path == '/') ||
+           wire_refuse(error, EINVAL, "its path is not absolute");
 }
 
 bool summons_copy(Summons *summons, GError **error)
@@ -164,7 +167,8 @@ bool summons_copy(Summons *summons, GError **error)
     if ((copy->step || begin(copy, block, error)) && send_block(copy, block)) {
         if (keep(summons->copies, key, copy))
             return true;
-        g_set_error(error, WIRE_ERROR, EAGAIN, "a user may have %d unfinished copies", MAX_COPIES_OF_A_USER);
+        g_set_error(error, WIRE_ERROR, EAGAIN, "a user may have %d unfinished copies",
+                    MAX_COPIES_OF_A_USER);
     }
     copy_destroy(copy);
     return !*error;

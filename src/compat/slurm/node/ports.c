@@ -55,7 +55,7 @@ static summons_handler *find_handler(uint16_t type)
     return type == WIRE_REQUEST_LAUNCH_TASKS    ? summons_launch
            : type == WIRE_REQUEST_SIGNAL_TASKS  ? signal_tasks
            : type == WIRE_REQUEST_JOB_STEP_STAT ? summons_measure
-           : type == WIRE_REQUEST_FILE_BCAST ? summons_copy
+           : type == WIRE_REQUEST_FILE_BCAST    ? summons_copy
                                                 : NULL;
 }
 
@@ -139,7 +139,8 @@ static void serve(struct wire_exchange *exchange, void *arg)
     const struct node_port *port = arg;
     g_autoptr(Arena) arena = arena_create();
     g_autoptr(GError) error = NULL;
-    Summons summons = {arena, port->site, port->copies, .address = exchange->peer_name, .nodes = port->node};
+    Summons summons = {arena, port->site, port->copies, .address = exchange->peer_name,
+                       .nodes = port->node};
     add_node(port->node, &summons);
     bool is_authentic = authenticate(&summons, exchange->request, &error);
     if ((!is_authentic || !dispatch(&summons, &error)) && *error->message)
@@ -174,7 +175,8 @@ NodePorts *node_ports_open(uv_loop_t *loop, const Site *site, const GPtrArray *n
     self->count = nodes->len;
     for (size_t i = 0; i < self->count; i++) {
         const NodeConfig *node = nodes->pdata[i];
-        self->ports[i] = (struct node_port){site, self->copies, node->name, .number = (uint16_t)node->port};
+        self->ports[i] =
+            (struct node_port){site, self->copies, node->name, .number = (uint16_t)node->port};
     }
     uv_timer_init(loop, &self->timer);
     self->timer.data = self;

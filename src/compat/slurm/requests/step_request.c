@@ -131,7 +131,8 @@ static StepSpec *describe_step(JobDraft *draft, const WireStepRequest *request)
 }
 
 CreateStep *step_request_translate(Arena *arena, const WireStepRequest *request,
-                                   const Allocation *job, SlurmAnnex__Callback *callback, GError **error)
+                                   const Allocation *job, SlurmAnnex__Callback *callback,
+                                   GError **error)
 {
     JobDraft *draft = job_draft_create(arena, NULL);
     WireJobRequest shared = as_job_request(arena, request);

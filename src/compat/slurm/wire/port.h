@@ -20,10 +20,10 @@ struct wire_exchange {
     struct wire_bytes request; /* after the length; no data if that is past the limit */
     struct sockaddr_storage peer;
     char peer_name[INET6_ADDRSTRLEN];
-    GString *head, *body; /* the reply is both, and they start empty */
+    GString *head, *body;   /* the reply is both, and they start empty */
     struct wire_room *room; /* for a body that grows long */
-    bool keep_open;       /* for another request */
-    void *session;        /* lasts from one request to the next; given to g_free at the end */
+    bool keep_open;         /* for another request */
+    void *session;          /* lasts from one request to the next; given to g_free at the end */
 };
 
 typedef void wire_service(struct wire_exchange *exchange, void *arg);

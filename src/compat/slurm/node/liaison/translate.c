@@ -58,13 +58,15 @@ static void place_in_world(Arena *arena, const WireLaunch *request, TaskLaunch *
 {
     if (WIRE_GIVEN(request->het_job_task_offset))
         launch->rank_offset = request->het_job_task_offset;
-    g_autoptr(GPtrArray) names =
-        request->n_het_job_tids ? hostlist_expand(or_empty(request->het_job_node_list), NULL) : NULL;
+    g_autoptr(GPtrArray) names = request->n_het_job_tids
+                                     ? hostlist_expand(or_empty(request->het_job_node_list), NULL)
+                                     : NULL;
     if (!names || names->len != request->n_het_job_tids ||
         request->n_het_job_tid_offsets != request->het_job_ntasks ||
         !WIRE_GIVEN(request->het_job_node_offset))
         return;
-    TaskLaunch__World *world = launch->world = arena_message(arena, &task_launch__world__descriptor);
+    TaskLaunch__World *world = launch->world =
+        arena_message(arena, &task_launch__world__descriptor);
     world->job = request->het_job_id;
     world->step = wire_step_number(request->step_id);
     world->first_node = request->het_job_node_offset;
@@ -87,7 +89,8 @@ static bool set_programs(Arena *arena, const WireLaunch *request, TaskLaunch *la
     char **words = arena_new(arena, char *, request->n_argv + 3);
     for (size_t i = 0; i < request->n_argv; i++)
         words[i] = or_empty(request->argv[i]);
-    words[0] = copies_name_program(arena, words[0], request->step_id.job_id, request->step_id.step_id);
+    words[0] =
+        copies_name_program(arena, words[0], request->step_id.job_id, request->step_id.step_id);
     if (!(request->flags & WIRE_LAUNCH_FLAG_MULTI_PROG) || request->n_argv < 2) {
         program->arguments = words;
         program->n_arguments = request->n_argv;

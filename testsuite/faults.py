@@ -1,10 +1,12 @@
 """The parts of the suite `faults`, which testsuite/run carries out in order."""
 
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+VAULT = HERE.parent / "build-vault"
 
 
 @dataclass
@@ -23,6 +25,15 @@ class Tests:
     files: list[str]
 
 
+def hardening(build: str) -> Iterator[Command | Tests]:
+    yield Command("Fuzzing the parsers", [HERE / "fuzz" / "run", build])
+    if shutil.which("micromamba") and not (VAULT / "bin" / "vault").exists():
+        channel = ["--override-channels", "-c", "conda-forge"]
+        yield Command("Installing Vault", ["micromamba", "create", "-qyp", VAULT, *channel, "vault"])
+    names = "rights guards abuse audit secrets journal_tool backup upgrade"
+    yield Tests("Rights, abuse and operations", [f"test_{name}.py" for name in names.split()])
+
+
 def parts(build: str, prefix: Path, short: bool) -> Iterator[Command | Tests]:
     """`build` is the build directory, and `prefix` an installed copy that every user can read."""
-    yield from ()
+    yield from hardening(build)

@@ -87,6 +87,26 @@ static const CliOption bench_options[] = {
     {0},
 };
 
+static void set_after(const CliUse *use)
+{
+    if (!g_ascii_string_to_unsigned(use->value, 10, 0, UINT64_MAX, &CLI_FIELD(use, guint64), NULL))
+        cli_die(EXIT_MISUSE, "--after takes a record's number, not \"%s\"", use->value);
+}
+
+static const CliOption journal_options[] = {
+    {"after", 0, CLI_VALUE, set_after, offsetof(struct options, after), .value_name = "N",
+     .help = "show only the records after this one"},
+    {"force", 0, CLI_FLAG, cli_set_true, offsetof(struct options, force),
+     .help = "let repair give up the records from the damage on"},
+    {0},
+};
+
+static const CliOption restore_options[] = {
+    {"force", 0, CLI_FLAG, cli_set_true, offsetof(struct options, force),
+     .help = "set aside the journal and accounting that the cluster has"},
+    {0},
+};
+
 static const CliOption help_options[] = {
     {"help", 'h', CLI_FLAG, .set = cli_show_help, .help = "show this help"},
     {0},
@@ -117,6 +137,16 @@ static const struct verb {
     {crane_sim,
      {PREFIX "sim", .summary = "Replay jobs on a simulated cluster, and compare policies",
       .tables = {sim_option_table, help_options}}},
+    {crane_journal,
+     {PREFIX "journal", "show|verify|repair [DIR]",
+      "Show, verify or repair the controller's journal",
+      .tables = {cluster_options, journal_options, help_options}}},
+    {crane_backup,
+     {PREFIX "backup", "NEW", "Copy the journal and accounting to a new directory, while they run",
+      .tables = {cluster_options, help_options}}},
+    {crane_restore,
+     {PREFIX "restore", "BACKUP", "Put a backup in place, while the daemons are stopped",
+      .tables = {cluster_options, restore_options, help_options}}},
     {crane_why,
      {PREFIX "why", "JOB...", "Say why a job waits or how it ended, and what would help",
       .tables = {help_options}}},

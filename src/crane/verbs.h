@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "crane/sim/options.h"
 
@@ -23,6 +24,8 @@ struct options {
     bool check;
     struct sim_options sim;
     struct bench_options bench;
+    bool force;
+    uint64_t after;  /* a record's number */
     char **operands; /* NULL ends them */
 };
 
@@ -34,3 +37,6 @@ int crane_migrate(const struct options *options);
 int crane_sim(const struct options *options);
 int crane_bench(const struct options *options);
 int crane_why(const struct options *options);
+int crane_journal(const struct options *options);
+int crane_backup(const struct options *options);
+int crane_restore(const struct options *options);

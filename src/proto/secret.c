@@ -15,9 +15,11 @@
 #include "util/log.h"
 
 #define FRESH_US (5 * G_TIME_SPAN_SECOND)
-#define STAND_IN_US (60 * G_TIME_SPAN_SECOND) /* so that a silent Vault seldom holds a caller up \
-                                               */
+#define STAND_IN_US                                                              \
+    (60 * G_TIME_SPAN_SECOND) /* so that a silent Vault seldom holds a caller up \
+                               */
 
+#define UNUSABLE "the secret in %s cannot be used: "
 #define deny(error, ...) refuse(error, STATUS__BAD_CONFIGURATION, __VA_ARGS__)
 
 /* What Vault last said of a source: a value or an error. Strangers can cause reads, with tokens. */
@@ -149,7 +151,7 @@ GString *secret_read(const Site *site, const char *source, GError **error)
     GString *value =
         secret_is_in_vault(source) ? read_vault(site, source, error) : read_file(source, error);
     if (!value)
-        g_prefix_error(error, "the secret in %s cannot be used: ", source);
+        g_prefix_error(error, UNUSABLE, source);
     return value;
 }
 
@@ -175,6 +177,10 @@ int secret_open(const Site *site, const char *source, GError **error)
 
 bool secret_check_file(const char *path, GError **error)
 {
-    g_autoptr(GString) text = secret_read(NULL, path, error);
-    return text;
+    struct stat status;
+    bool is_fit = stat(path, &status) == 0 ? check_status(&status, error)
+                                           : deny(error, "%s", g_strerror(errno));
+    if (!is_fit)
+        g_prefix_error(error, UNUSABLE, path);
+    return is_fit;
 }

@@ -230,6 +230,14 @@ static bool become(const char *name, struct account user, GError **error)
            fail_errno(error, "cannot become the user %s", name);
 }
 
+bool daemon_become_with_dir(const char *user, const char *path, GError **error)
+{
+    struct account account;
+    return find_account(user, &account, error) &&
+           (mkdir(path, 0700) == 0 || fail_errno(error, "cannot make the directory %s", path)) &&
+           give_to(path, account, error) && become(user, account, error);
+}
+
 static bool take_work_dirs(struct daemon *daemon, const struct daemon_setup *setup,
                            struct account user, GError **error)
 {

@@ -72,3 +72,7 @@ bool daemon_dir_is_private(const char *path);
 
 /* Makes such a directory if it is missing, and refuses anything else in its place. */
 bool daemon_make_private_dir(const char *path, GError **error);
+
+/* For a command that works as a daemon's user: makes a new, private directory for that user, and
+ * then, if this is root, becomes the user. */
+bool daemon_become_with_dir(const char *user, const char *path, GError **error);

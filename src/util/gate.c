@@ -15,6 +15,7 @@ struct waiter {
 struct gate {
     GMutex lock;
     unsigned free_places, share;
+    bool is_closed;
     GHashTable *users; /* by uid */
     GQueue line;       /* the users who have waiters; one that is let in goes to the back */
 };
@@ -68,7 +69,7 @@ bool gate_enter(Gate *gate, uint32_t uid)
 {
     g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&gate->lock);
     struct user *user = find_user(gate, uid);
-    if (user->waiting.length >= GATE_MAX_WAITING)
+    if (gate->is_closed || user->waiting.length >= GATE_MAX_WAITING)
         return false;
     struct waiter waiter = {0};
     g_cond_init(&waiter.wake);
@@ -76,10 +77,10 @@ bool gate_enter(Gate *gate, uint32_t uid)
         g_queue_push_tail(&gate->line, user);
     g_queue_push_tail(&user->waiting, &waiter);
     let_one_in(gate);
-    while (!waiter.is_inside)
+    while (!waiter.is_inside && !gate->is_closed)
         g_cond_wait(&waiter.wake, &gate->lock);
     g_cond_clear(&waiter.wake);
-    return true;
+    return waiter.is_inside;
 }
 
 void gate_leave(Gate *gate, uint32_t uid)
@@ -88,4 +89,14 @@ void gate_leave(Gate *gate, uint32_t uid)
     find_user(gate, uid)->inside--;
     gate->free_places++;
     let_one_in(gate);
+}
+
+void gate_close(Gate *gate)
+{
+    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&gate->lock);
+    gate->is_closed = true;
+    for (struct user *user; (user = g_queue_pop_head(&gate->line));) {
+        for (struct waiter *waiter; (waiter = g_queue_pop_head(&user->waiting));)
+            g_cond_signal(&waiter->wake);
+    }
 }

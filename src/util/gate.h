@@ -15,6 +15,9 @@ typedef struct gate Gate;
 Gate *gate_create(unsigned places);
 void gate_destroy(Gate *gate);
 
+/* Turns away all who wait, or come later. */
+void gate_close(Gate *gate);
+
 /* Waits for a place. It is false at once if too many of the user's threads already wait. */
 bool gate_enter(Gate *gate, uint32_t uid);
 void gate_leave(Gate *gate, uint32_t uid);

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 CLONE_NEWNS = 0x20000
-USERS = {"alice": 62001, "bob": 62002, "carol": 62003}
+USERS = {"alice": 62001, "bob": 62002, "carol": 62003, "dave": 62004, "erin": 62005}
 SHARED_GROUP = "physics:x:62100:alice,bob\n"
 
 

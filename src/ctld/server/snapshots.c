@@ -15,6 +15,7 @@
 enum {
     LOOK_EVERY_MS = 100,
     RETRY_MS = 60 * 1000,
+    MAX_SKIPPED_IDS = 1 << 22,
 };
 
 struct copy {
@@ -22,6 +23,7 @@ struct copy {
     struct store *store;
     struct snapshot_file *file;
     Arena *arena;
+    uint64_t skipped_ids;
 };
 
 static void replay(const Record *record, struct record_place place, void *state)
@@ -42,6 +44,11 @@ static void add_record(Record *record, void *arg)
         else
             snapshot_file_fail(copy->file, error);
     }
+    if (record->what_case == RECORD__WHAT_COUNTERS) {
+        record->counters->last_job_id += (uint32_t)copy->skipped_ids;
+        record->counters->last_serial += copy->skipped_ids;
+        record->counters->last_blob += copy->skipped_ids;
+    }
     snapshot_file_add(copy->file, record);
     arena_clear(copy->arena);
 }
@@ -56,6 +63,24 @@ bool snapshots_write(const char *dir, uint64_t through, GError **error)
                        fail(error, "the journal in %s ends before record %" PRIu64, dir, through));
     if (written) {
         copy.file = snapshot_file_create(copy.store);
+        state_describe(copy.state, add_record, &copy);
+        written = snapshot_file_finish(copy.file, error);
+    }
+    g_clear_pointer(&copy.store, store_destroy);
+    state_destroy(copy.state);
+    return written;
+}
+
+bool snapshots_rebase(const char *dir, const struct rebase *rebase, GError **error)
+{
+    g_autoptr(Arena) arena = arena_create();
+    struct copy copy = {state_create(), .arena = arena,
+                        .skipped_ids = MIN(rebase->lost_records, MAX_SKIPPED_IDS)};
+    bool written = (copy.store = store_open(dir, UINT64_MAX, replay, copy.state, error));
+    if (written) {
+        struct store name = {(char *)rebase->to, .last_sequence = rebase->sequence,
+                             .last_epoch = MAX(copy.store->last_epoch, rebase->least_epoch)};
+        copy.file = snapshot_file_create(&name);
         state_describe(copy.state, add_record, &copy);
         written = snapshot_file_finish(copy.file, error);
     }

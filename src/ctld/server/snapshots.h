@@ -21,3 +21,12 @@ void snapshots_abandon(struct snapshots *snapshots);
 
 /* The writer's work. */
 bool snapshots_write(const char *dir, uint64_t through, GError **error);
+
+/* For a repair: the state that a directory's files give, as a snapshot of another number. */
+struct rebase {
+    const char *to; /* a directory */
+    uint64_t sequence;
+    uint32_t least_epoch;
+    uint64_t lost_records; /* each may have used an id, which is not given out again */
+};
+bool snapshots_rebase(const char *dir, const struct rebase *rebase, GError **error);

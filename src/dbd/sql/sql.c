@@ -135,14 +135,20 @@ struct gathering {
     struct sql_rows rows;
     size_t column_count;
     struct sql_value row[MAX_COLUMNS];
+    sql_row_reader *read; /* if any, it is given each row, and none is kept */
+    void *arg;
 };
 
 static void end_row(struct gathering *gathering)
 {
     size_t size = gathering->column_count * sizeof *gathering->row;
-    if (size)
+    if (size && gathering->read) {
+        gathering->read(gathering->row, gathering->arg);
+        arena_clear(gathering->arena);
+    } else if (size) {
         arena_append(gathering->arena, &gathering->rows, at,
                      arena_memdup(gathering->arena, gathering->row, size));
+    }
     gathering->column_count = 0;
 }
 
@@ -166,6 +172,15 @@ struct sql_rows sql_select(struct sql *sql, Arena *arena, const char *text,
     run(sql, text, arguments, gather, &gathering);
     end_row(&gathering);
     return sql->error ? (struct sql_rows){0} : gathering.rows;
+}
+
+void sql_each(struct sql *sql, const char *text, sql_row_reader *read, void *arg)
+{
+    g_autoptr(Arena) arena = arena_create();
+    struct gathering gathering = {.arena = arena, .read = read, .arg = arg};
+    run(sql, text, SQL_NO_ARGUMENTS, gather, &gathering);
+    if (!sql->error)
+        end_row(&gathering);
 }
 
 void *sql_unpack(struct sql *sql, Arena *arena, const ProtobufCMessageDescriptor *descriptor,

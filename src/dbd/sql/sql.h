@@ -71,6 +71,10 @@ void sql_run(struct sql *sql, const char *text, struct sql_arguments arguments);
 struct sql_rows sql_select(struct sql *sql, Arena *arena, const char *text,
                            struct sql_arguments arguments);
 
+/* For more rows than memory would hold. A row lasts only during the call. */
+typedef void sql_row_reader(struct sql_value *row, void *arg);
+void sql_each(struct sql *sql, const char *text, sql_row_reader *read, void *arg);
+
 /* The first value of the first row, or 0. */
 int64_t sql_select_number(struct sql *sql, const char *text, struct sql_arguments arguments);
 

@@ -34,6 +34,7 @@ bool gateway_listen(Gateway *gateway, GError **error)
 
 void gateway_destroy(Gateway *gateway)
 {
+    gate_close(gateway->gate);
     wire_ports_destroy(gateway->ports);
     gate_destroy(gateway->gate);
     g_clear_pointer(&gateway->herald, herald_destroy);

@@ -62,6 +62,7 @@ void rest_api_stop(RestApi *api)
 {
     if (api->local)
         unlink(api->conf->gateway.rest.socket);
+    rest_service_close(api->service);
     g_clear_pointer(&api->local, http_server_stop);
     g_clear_pointer(&api->remote, http_server_stop);
     rest_service_destroy(api->service);

@@ -45,6 +45,11 @@ struct rest_service *rest_service_create(const struct slurm_conf *conf)
     return service;
 }
 
+void rest_service_close(struct rest_service *service)
+{
+    gate_close(service->gate);
+}
+
 void rest_service_destroy(struct rest_service *service)
 {
     gate_destroy(service->gate);
@@ -146,8 +151,8 @@ static void serve(const HttpRequest *request, HttpReply *reply, const void *arg)
         dispatch(service, request, user, reply);
         gate_leave(service->gate, user.uid);
     } else {
-        http_refuse(reply, MHD_HTTP_TOO_MANY_REQUESTS, "%d of this user's requests are waiting.",
-                    GATE_MAX_WAITING);
+        http_refuse(reply, MHD_HTTP_TOO_MANY_REQUESTS,
+                    "Too many of this user's requests are waiting, or the server is stopping.");
     }
     log_debug("REST: uid %u at %s: %s %s: %u", user.uid, request->peer->name, request->method,
               request->path, reply->status);

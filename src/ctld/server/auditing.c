@@ -6,10 +6,12 @@
 #include "proto/peek.h"
 #include "proto/show.h"
 #include "util/log.h"
+#include "util/ranges.h"
 
 enum {
     REFUSALS_PER_HOUR = 1000, /* so that no user can fill the journal's disk with them */
     HOUR = 3600,
+    MAX_JOBS_SHOWN = 64,
 };
 
 static const char *role_of(const struct caller *caller)
@@ -70,15 +72,46 @@ static void append(const struct server *server, json_object *entry)
         log_sparingly(LOG_LEVEL_ERROR, "%s", error->message);
 }
 
-/* A question to accounting passes the controller packed. */
+/* The reply names the jobs, and each page would repeat a long filter. */
+static void drop_long_filter(Request *request, Arena *arena)
+{
+    JobFilter **filter = NULL;
+    if (request->call_case == REQUEST__CALL_ACT_ON_JOBS) {
+        request->act_on_jobs = arena_memdup(arena, request->act_on_jobs, sizeof(ActOnJobs));
+        filter = &request->act_on_jobs->filter;
+    } else if (request->call_case == REQUEST__CALL_UPDATE_JOBS) {
+        request->update_jobs = arena_memdup(arena, request->update_jobs, sizeof(UpdateJobs));
+        filter = &request->update_jobs->filter;
+    }
+    if (filter && *filter && (*filter)->n_jobs > MAX_JOBS_SHOWN)
+        *filter = NULL;
+}
+
+/* A question to accounting passes the controller packed. An import is all in the journal. */
 static json_object *show_request(const struct call *call)
 {
-    const Request *request = call->request;
-    const ProtobufCMessage *query = request->call_case == REQUEST__CALL_HISTORY
-                                        ? arena_unpack(call->arena, &history_query__descriptor,
-                                                       request->history.data, request->history.len)
-                                        : NULL;
-    return show_message(query ? query : &request->base);
+    Request request = *call->request;
+    const ProtobufCMessage *query = NULL;
+    if (request.call_case == REQUEST__CALL_HISTORY)
+        query = arena_unpack(call->arena, &history_query__descriptor, request.history.data,
+                             request.history.len);
+    if (request.call_case == REQUEST__CALL_IMPORT)
+        request.import = arena_message(call->arena, &import__descriptor);
+    drop_long_filter(&request, call->arena);
+    return show_message(query ? query : &request.base);
+}
+
+/* The ids of those that it was done to, as ranges, since they may be millions. */
+static json_object *show_jobs(const JobResults *results)
+{
+    g_autoptr(GArray) ids = ranges_create();
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < results->n_results; i++) {
+        if (results->results[i]->status == STATUS__OK)
+            ranges_add(ids, results->results[i]->id, results->results[i]->id);
+    }
+    ranges_format(RANGES_OF(ids), text);
+    return json_object_new_string(text->str);
 }
 
 static void note_action(const struct server *server, const struct call *call, const char *role)
@@ -88,7 +121,9 @@ static void note_action(const struct server *server, const struct call *call, co
     if (call->peer->node)
         json_object_object_add(entry, "node", show_text(call->peer->node));
     json_object_object_add(entry, "request", show_request(call));
-    if (!call->deferred || call->reply.result_case)
+    if (call->reply.result_case == REPLY__RESULT_RESULTS)
+        json_object_object_add(entry, "jobs", show_jobs(call->reply.results));
+    else if (!call->deferred || call->reply.result_case)
         json_object_object_add(entry, "reply", show_message(&call->reply.base));
     append(server, entry);
 }

@@ -13,16 +13,16 @@ from harness import PATIENCE_S, SOURCE
 from stand_in import REPLY, REQUEST, pack_frame, receive_frame
 
 
-def compile_schemas(source=SOURCE / "src"):
-    names = sorted(str(path.relative_to(source)) for path in source.rglob("*.proto"))
-    command = ["protoc-c", f"-I{source}", "-o/dev/stdout", *names]
+def compile_schemas(*words, source=SOURCE / "src"):
+    command = ["protoc-c", f"-I{source}", "-o/dev/stdout", *words]
     compiled = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
     return descriptor_pb2.FileDescriptorSet.FromString(compiled).file
 
 
 @functools.cache
 def classes():
-    return message_factory.GetMessages(compile_schemas())
+    files = compile_schemas("--include_imports", "proto/agent.proto", "proto/history.proto")
+    return message_factory.GetMessages(files)
 
 
 def message(kind, text=""):

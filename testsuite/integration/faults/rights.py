@@ -98,6 +98,7 @@ NATIVE = [
     Row(ADMINS, 'change_partition { action: DELETE config { name: "$partition" } }'),
     administer(ANYONE, "PING"),
     administer(ADMINS, "RECONFIGURE"),
+    administer(ADMINS, "WRITE_SNAPSHOT"),
     administer(ADMINS, "SET_LOG_LEVEL log_level: 3"),
     administer(ADMINS, "STOP_CONTROLLER", stops=True),
     administer(ADMINS, "STOP_ALL", stops=True),
@@ -138,6 +139,7 @@ NATIVE = [
     Row(ANYONE, 'list_job_groups: ""'),
     Row(ADMINS, 'report_readings { node: "spare" }'),
     Row(ANYONE, "judge {}"),
+    Row(ROOT, "import {}"),
 ]
 
 

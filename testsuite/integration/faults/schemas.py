@@ -1,11 +1,13 @@
 """What a release's messages look like on the wire. To record them: schemas.py >released.txt"""
 
+import collections
 import sys
 from pathlib import Path
 
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto
 
 sys.path.append(str(Path(__file__).parents[1]))
+from harness import SOURCE  # noqa: E402
 from native import compile_schemas  # noqa: E402
 
 
@@ -16,16 +18,17 @@ def describe(field):
 
 def add(found, prefix, messages, enums):
     for enum in enums:
-        found[prefix + enum.name] = [f"{value.number}:{value.name}" for value in enum.value]
+        found[prefix + enum.name] += [f"{value.number}:{value.name}" for value in enum.value]
     for message in messages:
-        found[prefix + message.name] = [describe(field) for field in message.field]
+        found[prefix + message.name] += [describe(field) for field in message.field]
         add(found, f"{prefix}{message.name}.", message.nested_type, message.enum_type)
 
 
-def present(*source):
+def present(source=SOURCE / "src"):
     """The numbered parts of each message and enumeration, by its name."""
-    found = {}
-    for file in compile_schemas(*source):
+    found = collections.defaultdict(list)
+    for path in source.rglob("*.proto"):
+        (file,) = compile_schemas(path, source=source)
         add(found, "", file.message_type, file.enum_type)
     return found
 

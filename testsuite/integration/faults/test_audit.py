@@ -39,7 +39,7 @@ def test_each_use_of_more_than_ones_own_rights_is_recorded(cluster):
     assert script["request"] == {"get_script": {"job": {"id": int(job)}}}
     assert "classified" not in str(script)
     assert cancel["request"]["act_on_jobs"]["action"] == "CANCEL"
-    assert cancel["reply"]["results"]["results"] == [{"id": int(job), "status": "OK"}]
+    assert cancel["jobs"] == job
     assert (refusal["uid"], refusal["refused"]) == (USERS["alice"], "administer")
     assert drain["request"]["update_nodes"]["reason"] == "two\\nlines"
     assert amend["request"]["amend"]["amendments"][0]["text"] == "amended"

@@ -109,8 +109,9 @@ def test_what_a_later_release_asks_is_refused_by_name_or_does_no_harm(cluster):
 @essential
 @pytest.mark.root
 def test_a_later_releases_reports_and_orders_are_logged_and_passed_over(make_cluster):
-    cluster = make_cluster(nodes="NodeName=n1 CPUs=1\nNodeName=far NodeHostname=far CPUs=1")
-    hello = native.message("Report", 'hello { cluster: "test" node: "far" machine {} }')
+    cluster = make_cluster(nodes="NodeName=n1 CPUs=1")
+    cluster.kill("n1")
+    hello = native.message("Report", 'hello { cluster: "test" node: "n1" machine {} }')
     hello.hello.MergeFromString(UNKNOWN)
     heartbeat = native.message("Report", "heartbeat {}")
     with native.connect(cluster, "root") as link:
@@ -118,8 +119,9 @@ def test_a_later_releases_reports_and_orders_are_logged_and_passed_over(make_clu
             link.sendall(pack_frame(REPORT, body))
         orders = (native.classes()["Order"].FromString(receive_frame(link)[2]) for _ in "12")
         assert {order.WhichOneof("what") for order in orders} == {"welcome", "heartbeat"}
-    assert "node far sent a report of a later release" in cluster.log()
+    assert "node n1 sent a report of a later release" in cluster.log()
 
+    cluster.up()
     agent, path = cluster.pid("n1"), cluster.dir / "run/controller.sock"
     cluster.kill()
     path.unlink()

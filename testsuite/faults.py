@@ -28,8 +28,8 @@ class Tests:
 def hardening(build: str) -> Iterator[Command | Tests]:
     yield Command("Fuzzing the parsers", [HERE / "fuzz" / "run", build])
     if shutil.which("micromamba") and not (VAULT / "bin" / "vault").exists():
-        channel = ["--override-channels", "-c", "conda-forge"]
-        yield Command("Installing Vault", ["micromamba", "create", "-qyp", VAULT, *channel, "vault"])
+        package = ["--override-channels", "-c", "conda-forge", "vault"]
+        yield Command("Installing Vault", ["micromamba", "create", "-qyp", VAULT, *package])
     names = "rights guards abuse audit secrets journal_tool backup upgrade"
     yield Tests("Rights, abuse and operations", [f"test_{name}.py" for name in names.split()])
 

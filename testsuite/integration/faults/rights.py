@@ -38,7 +38,8 @@ class Row:
 
 
 def act(allowed, action, job, more=""):
-    return Row(allowed, f"act_on_jobs {{ action: {action} filter {{ jobs {{ id: {job} }} }} {more} }}")
+    jobs = f"filter {{ jobs {{ id: {job} }} }}"
+    return Row(allowed, f"act_on_jobs {{ action: {action} {jobs} {more} }}")
 
 
 def update(allowed, number, setting, job="$held"):
@@ -154,6 +155,7 @@ NO_STEP = 0xFFFFFFFE
 RUN = {"job_id": "$running", "usage_start": 0, "usage_end": 0}
 ONE_NODE = {"min_nodes": 1, "max_nodes": 1, "num_tasks": 1}
 STEP = {**ONE_NODE, "job_id": "$allocation", "user_id": "$owner_uid", "cpu_count": 1}
+WHOLE_JOB = dict.fromkeys(["step_id", "het_component", "array_task_id", "het_job_offset"], NO_STEP)
 KILLED = {"job_id": "$held", "sjob_id": "$held"}
 RESERVED = {"name": "$new", "start_time": "$later", "node_list": "spare", "users": "root"}
 LISTINGS = """
@@ -166,6 +168,7 @@ ACCOUNTING_LISTINGS = "ASSOCS QOS TRES ACCOUNTS USERS WCKEYS CLUSTERS"
 WIRE = [
     *(Row(ANYONE, name) for name in LISTINGS.split()),
     *(Row(ANYONE, f"DBD_GET_{name}") for name in ACCOUNTING_LISTINGS.split()),
+    Row(ANYONE, "PERSIST_INIT"),
     Row(ANYONE, "DBD_FINI"),
     Row(ANYONE, "DBD_GET_JOBS_COND", RUN, "sacct-job", shows="$job_name"),
     Row(OWNER | OPERATORS, "DBD_GET_JOBS_COND", RUN, "sacct-script", shows="$script_text"),
@@ -188,6 +191,7 @@ WIRE = [
     Row(ANYONE, "HET_JOB_ALLOCATION", "$allocating"),
     Row(MANAGERS, "COMPLETE_JOB_ALLOCATION", {"job_id": "$allocation", "wait_status": 0}),
     Row(OWNER, "JOB_STEP_CREATE", STEP, "srun"),
+    Row(OWNER | ROOT, "JOB_SBCAST_CRED", {"job_id": "$allocation", **WHOLE_JOB}),
     Row(MANAGERS, "STEP_COMPLETE", {"job_id": "$with_step", "step_id": 0}),
     Row(MANAGERS, "CANCEL_JOB_STEP", {"job_id": "$with_step", "step_id": 0}, "scancel-step"),
     Row(MANAGERS, "KILL_JOB", KILLED, "scancel"),
@@ -217,9 +221,9 @@ WIRE = [
 REST_LISTINGS = """
     slurm/ping slurm/diag slurm/licenses slurm/shares slurm/jobs/state slurm/nodes slurm/node/n1
     slurm/partitions slurm/partition/batch slurm/reservations slurm/reservation/$reservation
-    slurmdb/ping slurmdb/jobs slurmdb/clusters slurmdb/cluster/test slurmdb/tres slurmdb/wckeys
+    slurmdb/ping slurmdb/jobs?job_name=none slurmdb/clusters slurmdb/cluster/test slurmdb/tres
     slurmdb/accounts slurmdb/account/lab slurmdb/users slurmdb/user/alice slurmdb/associations
-    slurmdb/association?user=alice slurmdb/qos slurmdb/qos/normal
+    slurmdb/association?user=alice slurmdb/qos slurmdb/qos/normal slurmdb/wckeys
 """
 NEW_JOB = '"script": "#!", "hold": true, "current_working_directory": "/", "environment": ["A=1"]'
 DRAIN = '"state": ["DRAIN"], "reason": "$new"'

@@ -21,6 +21,12 @@ from test_gateway import ask_accounting, make_site
 OWNER = ROLES["owner"]
 NODES = "NodeName=n1 CPUs=256 RealMemory=256000\nNodeName=spare NodeHostname=elsewhere CPUs=4"
 PARTITIONS = "PartitionName=batch Nodes=ALL Default=YES"
+CONF = """
+AccountingStorageType=accounting_storage/slurmdbd
+AccountingStoreFlags=job_script
+SlurmctldParameters=enable_configless
+MinJobAge=2
+"""
 PEOPLE = """
     add account lab,outside
     add user alice,carol account=lab
@@ -121,7 +127,8 @@ class Things:
     @functools.cached_property
     def position(self):
         """In accounting, of a job that has ended."""
-        query = f"history list {{ jobs {{ id: {self.after('CANCEL', self.held)} }} by_submission: true }}"
+        job = self.after("CANCEL", self.held)
+        query = f"history list {{ jobs {{ id: {job} }} by_submission: true }}"
         answer = native.classes()["HistoryReply"].FromString(self.site.done("root", query).history)
         return native.classes()["JobHistory"].FromString(answer.page.entries[0].job).position
 
@@ -142,7 +149,8 @@ def parse_native(text):
     query = text.removeprefix("history ")
     if query == text:
         return native.message("Request", text)
-    return native.classes()["Request"](history=native.message("HistoryQuery", query).SerializeToString())
+    packed = native.message("HistoryQuery", query).SerializeToString()
+    return native.classes()["Request"](history=packed)
 
 
 def native_refusal(reply):
@@ -157,8 +165,7 @@ class Site:
 
     def __init__(self, make_cluster, conf):
         self.accounting_port = ports.reserve()
-        conf += "\nAccountingStorageType=accounting_storage/slurmdbd\nAccountingStoreFlags=job_script"
-        conf += f"\nAccountingStoragePort={self.accounting_port}\nSlurmctldParameters=enable_configless"
+        conf += f"{CONF}AccountingStoragePort={self.accounting_port}"
         self.client = make_site(make_cluster)
         self.cluster = self.client.cluster
         conf += f"\nAuthInfo=socket={self.client.munge_socket}"
@@ -181,7 +188,7 @@ class Site:
         name = row.request if row.request.startswith("DBD") else f"REQUEST_{row.request}"
         body = rewrite.body_of(name, row.like, {key: things.fill(given[key]) for key in given})
         number = rewrite.number_of(name)
-        if name.startswith("DBD"):
+        if name.startswith("DBD") or number == GREETING:
             kind, reply = self.accounting(user, number, body)
         else:
             kind, reply = self.client.ask(self.client.signed(number, body, user))
@@ -197,13 +204,14 @@ class Site:
     def accounting(self, user, number, body):
         with self.client.connect(self.accounting_port) as link:
             greeting = struct.pack(">HIHH", slurm_wire.NEW, 0, 1, 0)
-            ask_accounting(link, GREETING, self.client.signed(GREETING, greeting, user)[4:])
-            return ask_accounting(link, number, body)
+            reply = ask_accounting(link, GREETING, self.client.signed(GREETING, greeting, user)[4:])
+            return reply if number == GREETING else ask_accounting(link, number, body)
 
     def rest(self, user, row, things):
         method, path = things.fill(row.request).split()
         body = f"{{{things.fill(row.body)}}}".encode() if row.body else None
-        reply = self.api.ask(method, path, body, link=native.connect(self.cluster, user, "rest.sock"))
+        link = native.connect(self.cluster, user, "rest.sock")
+        reply = self.api.ask(method, path, body, link=link)
         assert isinstance(reply.body, dict), reply
         parts = [part["error"]["code"] for part in reply.body.get("status", [])]
         refusal = reply.body["errors"] or reply.status != 200 or any(parts)

@@ -9,7 +9,7 @@ import native
 from accounts import USERS
 from harness import wait_until
 
-pytestmark = [pytest.mark.root, pytest.mark.essential]
+pytestmark = pytest.mark.root
 
 
 def take_entries(cluster):
@@ -21,6 +21,7 @@ def take_entries(cluster):
     return [json.loads(line) for line in lines]
 
 
+@pytest.mark.essential
 def test_each_use_of_more_than_ones_own_rights_is_recorded(cluster):
     cluster.out("sacctmgr", "-i", "add", "user", "bob", "account=root", "adminlevel=operator")
     assert "bob" in str(take_entries(cluster)[-1]["request"]["change_accounts"])

@@ -113,7 +113,8 @@ def is_served(site, kind):
         getattr(request, kind).SetInParent()
     else:
         setattr(request, kind, field.default_value)
-    return "not know that request" not in ask(site.cluster, "bob", request.SerializeToString()).detail
+    reply = ask(site.cluster, "bob", request.SerializeToString())
+    return "not know that request" not in reply.detail
 
 
 def test_every_native_request_has_a_row(site):

@@ -7,7 +7,6 @@ import json
 import os
 import shutil
 import ssl
-import subprocess
 import urllib.request
 
 import pytest
@@ -35,7 +34,7 @@ class Vault(Shell):
         options = [f"-dev-listen-address=127.0.0.1:{port}", f"-dev-root-token-id={ROOT_TOKEN}"]
         options += ["-dev-tls", f"-dev-tls-cert-dir={self.work}", "-dev-no-store-token"]
         with open(self.dir / "vault.log", "w") as log:
-            self.server = self.popen(VAULT, "server", *options, stdout=log, stderr=subprocess.STDOUT)
+            self.server = self.popen(VAULT, "server", *options, stdout=log, stderr=log)
         started = "Development mode should NOT"
         wait_until(lambda: started in (self.dir / "vault.log").read_text(), "Vault", timeout=300)
         self.post("sys/mounts/old", type="kv", options={"version": "1"})
@@ -44,7 +43,8 @@ class Vault(Shell):
         url, headers = f"{self.address}/v1/{path}", {"X-Vault-Token": ROOT_TOKEN}
         tls = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=self.authority))
         opener = urllib.request.build_opener(tls, urllib.request.ProxyHandler({}))
-        with opener.open(urllib.request.Request(url, json.dumps(fields).encode(), headers)) as reply:
+        request = urllib.request.Request(url, json.dumps(fields).encode(), headers)
+        with opener.open(request) as reply:
             return json.loads(reply.read() or "null")
 
     def put(self, name, **fields):

@@ -40,7 +40,8 @@ def install(prefix, into):
 
 
 def pid_of(cluster, daemon):
-    return int(re.search(rf"^{daemon} +running, pid (\d+)", cluster.crane("status").stdout, re.M)[1])
+    status = cluster.crane("status").stdout
+    return int(re.search(rf"^{daemon} +running, pid (\d+)", status, re.M)[1])
 
 
 def use(api):

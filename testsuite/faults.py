@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -23,6 +23,7 @@ class Tests:
 
     name: str
     files: list[str]
+    options: list[str] = field(default_factory=list)  # for pytest
 
 
 def hardening(build: str) -> Iterator[Command | Tests]:
@@ -37,3 +38,5 @@ def hardening(build: str) -> Iterator[Command | Tests]:
 def parts(build: str, prefix: Path, short: bool) -> Iterator[Command | Tests]:
     """`build` is the build directory, and `prefix` an installed copy that every user can read."""
     yield from hardening(build)
+    files = ["test_storm.py", "test_failover.py", "test_lost_nodes.py"]
+    yield Tests("Failover, with real daemons", files, ["--dist", "load"])

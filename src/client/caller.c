@@ -7,6 +7,7 @@
 #include "proto/local.h"
 #include "proto/peek.h"
 #include "proto/remote.h"
+#include "proto/seek.h"
 #include "proto/status.h"
 
 enum {
@@ -14,6 +15,11 @@ enum {
     LONGEST_PAUSE_US = 250000,
     SUBMISSION_TIMEOUTS = 3, /* how many time-outs a submission that was sent is worth */
 };
+
+/* A leader that has been silent so long may have been deposed, and the others are asked. */
+#define SUSPICION_US (G_TIME_SPAN_SECOND / 2)
+#define SUSPICION_OF_WAIT_US (5 * G_TIME_SPAN_SECOND)
+#define INQUIRY_US (G_TIME_SPAN_SECOND / 4)
 
 enum route {
     ROUTE_CONTROLLER_SOCKET,
@@ -39,6 +45,7 @@ struct call {
     gint64 start;
     gint64 timeout;
     bool maybe_delivered;
+    bool shuns_socket; /* its controller has been deposed */
     ProtobufCBinaryData reply;
     GError *error; /* the last attempt's: UNREACHABLE if another attempt may do better */
 };
@@ -124,10 +131,40 @@ static bool check_relayed(struct call *call)
                   detail.len ? (const char *)detail.data : "");
 }
 
+static bool is_deposed(const struct caller *caller, struct call *call)
+{
+    const Site *site = caller->site;
+    int rank = caller->channel->rank;
+    int other = seek_other_leader(site, rank, g_get_monotonic_time() + INQUIRY_US);
+    if (other == NO_RANK)
+        return false;
+    call->shuns_socket = rank == site_rank_here(site);
+    g_set_error(&call->error, STATUS_ERROR, STATUS__UNREACHABLE, "%s has taken over",
+                site->controllers[other]->host);
+    return true;
+}
+
+static enum channel_take await_frame(const struct caller *caller, struct call *call,
+                                     struct frame *frame, gint64 deadline)
+{
+    gint64 patience = call->repetition == REPEAT_WAIT ? SUSPICION_OF_WAIT_US : SUSPICION_US;
+    for (;;) {
+        gint64 limit = caller->channel->rank == NO_RANK
+                           ? deadline
+                           : MIN(deadline, g_get_monotonic_time() + patience);
+        enum channel_take result = channel_receive(caller->channel, frame, limit, &call->error);
+        if (result != CHANNEL_INCOMPLETE || limit == deadline || g_get_monotonic_time() < limit)
+            return result;
+        g_clear_error(&call->error);
+        if (is_deposed(caller, call))
+            return result;
+    }
+}
+
 static bool receive_reply(struct caller *caller, struct call *call, gint64 deadline)
 {
     struct frame frame;
-    enum channel_take result = channel_receive(caller->channel, &frame, deadline, &call->error);
+    enum channel_take result = await_frame(caller, call, &frame, deadline);
     if (result != CHANNEL_FRAME) {
         call->maybe_delivered |= result != CHANNEL_REFUSED;
         return false;
@@ -151,9 +188,12 @@ static bool exchange(struct caller *caller, struct call *call)
     return false;
 }
 
+/* A submission that is in doubt waits for munged too, as only the controller can settle it. */
 static bool may_try_again(const struct call *call)
 {
-    return (!call->error || call->error->code == STATUS__UNREACHABLE) &&
+    bool is_in_doubt = call->repetition == REPEAT_SUBMISSION && call->maybe_delivered;
+    return (!call->error || call->error->code == STATUS__UNREACHABLE ||
+            (is_in_doubt && call->error->code == STATUS__NOT_AUTHENTIC)) &&
            !(call->maybe_delivered && call->repetition == REPEAT_NEVER);
 }
 
@@ -170,7 +210,8 @@ static bool has_time_left(const struct caller *caller, const struct call *call)
 static bool try_route(struct caller *caller, struct call *call, enum route route)
 {
     const Site *site = caller->site;
-    if ((route == ROUTE_RELAY && (site->personal || !local_exists(site, RELAY_SOCKET))) ||
+    if ((route == ROUTE_CONTROLLER_SOCKET && call->shuns_socket) ||
+        (route == ROUTE_RELAY && (site->personal || !local_exists(site, RELAY_SOCKET))) ||
         (route == ROUTE_NETWORK && !remote_is_useful(site)))
         return false;
     g_clear_error(&call->error);
@@ -182,14 +223,14 @@ static bool try_route(struct caller *caller, struct call *call, enum route route
     return caller->channel && exchange(caller, call);
 }
 
-/* The controller's own socket is the only route worth trying once it has accepted. */
+/* A sole controller's own socket is the only route worth trying once it has accepted. */
 static bool try_routes(struct caller *caller, struct call *call)
 {
     for (enum route route = 0; route < ROUTE_COUNT && may_try_again(call); route++) {
         uint32_t tag = caller->tag;
         if (try_route(caller, call, route))
             return true;
-        if (route == ROUTE_CONTROLLER_SOCKET && caller->tag != tag)
+        if (route == ROUTE_CONTROLLER_SOCKET && caller->tag != tag && !caller->site->failover)
             break;
     }
     return false;
@@ -214,7 +255,8 @@ static bool controller_belongs_here(const Site *site)
 
 static bool was_never_started(const struct caller *caller)
 {
-    return controller_belongs_here(caller->site) && !local_exists(caller->site, CONTROLLER_SOCKET);
+    return !caller->site->failover && controller_belongs_here(caller->site) &&
+           !local_exists(caller->site, CONTROLLER_SOCKET);
 }
 
 static char *describe_absence(const Site *site, const char *cause)
@@ -223,6 +265,8 @@ static char *describe_absence(const Site *site, const char *cause)
         return g_strdup_printf("no controller is running (%s); start one with `crane up`", cause);
     if (!site->n_controllers)
         return g_strdup_printf("no controller answers (%s); start cranectld", cause);
+    if (site->failover)
+        return g_strdup_printf("no controller leads (%s); see `scontrol ping`", cause);
     const char *host = site->controllers[0]->host;
     return g_strdup_printf("no controller answers on %s (%s); start cranectld there, or run "
                            "`crane up --conf %s`",

@@ -558,10 +558,19 @@ const Imported *crane_import(CraneClient *client, const Import *import, GError *
     return reply ? reply->imported : NULL;
 }
 
+const JournalFiles *crane_fetch_journal(CraneClient *client, const FetchJournal *which,
+                                        GError **error)
+{
+    Request request = REQUEST(FETCH_JOURNAL, fetch_journal, (FetchJournal *)which);
+    const Reply *reply = call(client, &request, REPEAT_READ, REPLY__RESULT_JOURNAL_FILES, error);
+    return reply ? reply->journal_files : NULL;
+}
+
 bool crane_administer(CraneClient *client, const Administer *order, GError **error)
 {
     Request request = REQUEST(ADMINISTER, administer, (Administer *)order);
-    bool only_reads = order->action == ADMINISTER__ACTION__PING;
-    return call(client, &request, only_reads ? REPEAT_READ : REPEAT_NEVER, REPLY__RESULT__NOT_SET,
+    bool may_repeat =
+        order->action == ADMINISTER__ACTION__PING || order->action == ADMINISTER__ACTION__HAND_OVER;
+    return call(client, &request, may_repeat ? REPEAT_READ : REPEAT_NEVER, REPLY__RESULT__NOT_SET,
                 error);
 }

@@ -107,6 +107,8 @@ const ReservationList *crane_list_reservations(CraneClient *client, GError **err
 const ReservationList *crane_change_reservation(CraneClient *client,
                                                 const ChangeReservation *change, GError **error);
 const char *crane_issue_token(CraneClient *client, const IssueToken *order, GError **error);
+const JournalFiles *crane_fetch_journal(CraneClient *client, const FetchJournal *which,
+                                        GError **error);
 bool crane_administer(CraneClient *client, const Administer *order, GError **error);
 const Imported *crane_import(CraneClient *client, const Import *import, GError **error);
 

@@ -31,8 +31,7 @@ static void add_agent(const Target *target, struct local_daemons *daemons, const
 
 static bool controller_is_here(const Site *site)
 {
-    return site->personal || site_host_is_here(site->controllers[0]->host) ||
-           site_host_is_here(site->controllers[0]->address);
+    return site->personal || site_rank_here(site) != NO_RANK;
 }
 
 /* One that still runs is listed even once it is turned off, so that it can be stopped. */
@@ -100,7 +99,7 @@ struct local_daemons daemons_list(const Target *target)
     struct local_daemons daemons = {0};
     struct local_daemon controller = {.role = ROLE_CONTROLLER,
                                       .title = "the controller",
-                                      .work_dir = target->site->state_dir,
+                                      .work_dir = target->site->controller_dir,
                                       .log_file = target->site->controller_log_file};
     if (controller_is_here(target->site))
         arena_append(target->arena, &daemons, all, controller);

@@ -34,7 +34,7 @@ static void print_controller(struct status *status, const GError *error)
 {
     Arena *arena = status->target->arena;
     const ClusterView *view = status->view;
-    pid_t pid = daemon_find(status->target->site->state_dir);
+    pid_t pid = daemon_find(status->target->site->controller_dir);
     if (view)
         print_row("controller", arena_printf(arena, "running, pid %u on %s", view->controller_pid,
                                              view->controller_host));

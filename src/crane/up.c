@@ -59,7 +59,7 @@ static void prepare_personal(Target *target, unsigned wanted)
 static void refuse_second_controller(const Target *target)
 {
     g_autoptr(Channel) channel = local_connect(target->site, CONTROLLER_SOCKET, NULL);
-    if (channel && !daemon_find(target->site->state_dir))
+    if (channel && !daemon_find(target->site->controller_dir))
         cli_die(EXIT_FAILURE,
                 "cluster %s already has a controller, at %s, which is another user's or keeps its "
                 "state elsewhere than %s",

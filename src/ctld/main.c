@@ -10,6 +10,7 @@
 #include "compat/slurm/token/token.h"
 #include "ctld/server/server.h"
 #include "ctld/server/snapshots.h"
+#include "ctld/server/rota.h"
 #include "util/daemon.h"
 #include "util/message.h"
 
@@ -18,7 +19,8 @@ static const int taken_signals[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR2};
 struct cranectld {
     struct daemon_options options;
     Site *site;
-    struct server *server;
+    struct daemon *daemon;
+    struct rota rota; /* a sole controller only ever leads */
     uv_signal_t signals[G_N_ELEMENTS(taken_signals)];
 };
 
@@ -49,15 +51,16 @@ static const Cluster *reload(Arena *arena, const void *arg, GError **error)
 
 static void on_signal(uv_signal_t *handle, int signal)
 {
-    const struct cranectld *self = handle->data;
+    struct cranectld *self = handle->data;
     const char *log_file = self->site->controller_log_file;
     g_autoptr(GError) error = NULL;
-    if (signal == SIGTERM || signal == SIGINT)
+    self->rota.is_stopping |= signal == SIGTERM || signal == SIGINT;
+    if (self->rota.is_stopping)
         uv_stop(handle->loop);
     else if (*log_file && !log_open(log_file, &error))
         log_error("%s", error->message);
-    if (signal == SIGHUP)
-        server_reconfigure(self->server);
+    if (signal == SIGHUP && self->rota.server)
+        server_reconfigure(self->rota.server);
 }
 
 static void take_signals(struct cranectld *self, uv_loop_t *loop)
@@ -66,6 +69,7 @@ static void take_signals(struct cranectld *self, uv_loop_t *loop)
         uv_signal_init(loop, &self->signals[i]);
         self->signals[i].data = self;
         uv_signal_start(&self->signals[i], on_signal, taken_signals[i]);
+        uv_unref((uv_handle_t *)&self->signals[i]);
     }
 }
 
@@ -83,41 +87,81 @@ static struct daemon *become_daemon(const struct cranectld *self)
         .run_dir = site->run_dir,
         .run_owner = site->controller_user,
         .private_run_dir = site->personal,
-        .work_dir = site->state_dir,
+        .work_dir = site->controller_dir,
+        .outer_dir = site->state_dir,
         .pid_file = site->controller_pid_file,
         .log_file = site->controller_log_file,
     });
 }
 
+static void release_signals(struct cranectld *self)
+{
+    log_info("exiting: running jobs go on");
+    for (size_t i = 0; i < G_N_ELEMENTS(taken_signals); i++)
+        uv_close((uv_handle_t *)&self->signals[i], NULL);
+}
+
+static void on_ready(void *arg)
+{
+    const struct cranectld *self = arg;
+    g_autoptr(GError) error = NULL;
+    if (!lsf_start_elims(self->site, "", &error))
+        log_error("%s", error->message);
+    daemon_ready(self->daemon);
+}
+
+static bool serve_alone(struct cranectld *self, Arena *arena)
+{
+    struct rota *rota = &self->rota;
+    g_autoptr(GError) error = NULL;
+    rota->server = server_create(rota->loop, &rota->setup, &error);
+    if (!rota->server)
+        daemon_fail(self->daemon, error->message);
+    arena_destroy(arena);
+    take_signals(self, rota->loop);
+    on_ready(self);
+    uv_run(rota->loop, UV_RUN_DEFAULT);
+    release_signals(self);
+    return server_destroy(rota->server);
+}
+
+static bool serve_by_rota(struct cranectld *self, Arena *arena)
+{
+    g_autoptr(GError) error = NULL;
+    take_signals(self, self->rota.loop);
+    bool sound = rota_serve(&self->rota, &error);
+    if (error)
+        daemon_fail(self->daemon, error->message);
+    bool is_settled = !uv_loop_alive(self->rota.loop);
+    release_signals(self);
+    if (is_settled)
+        uv_run(self->rota.loop, UV_RUN_NOWAIT);
+    arena_destroy(arena);
+    return sound;
+}
+
 /* It takes the arena of the configuration, which can be large. */
 static bool serve(struct cranectld *self, const struct slurm_conf *conf, Arena *arena)
 {
-    struct daemon *daemon = become_daemon(self);
-    g_autoptr(GError) error = NULL;
-    uv_loop_t loop;
+    static uv_loop_t loop;
+    self->daemon = become_daemon(self);
     log_set_level(daemon_log_level(&self->options, self->site->controller_log_level));
     log_info("cranectld %s is starting", PACKAGE_VERSION);
     slurm_conf_log(conf);
     int failure = uv_loop_init(&loop);
     if (failure)
-        daemon_fail(daemon, uv_strerror(failure));
-    self->server = server_create(
-        &loop, &(struct server_setup){self->site, conf->cluster, reload, self, token_issue},
-        &error);
-    if (!self->server)
-        daemon_fail(daemon, error->message);
-    arena_destroy(arena);
-    take_signals(self, &loop);
-    if (!lsf_start_elims(self->site, "", &error))
-        log_error("%s", error->message);
-    daemon_ready(daemon);
-    uv_run(&loop, UV_RUN_DEFAULT);
-    log_info("exiting: running jobs go on");
-    for (size_t i = 0; i < G_N_ELEMENTS(taken_signals); i++)
-        uv_close((uv_handle_t *)&self->signals[i], NULL);
-    bool sound = server_destroy(self->server);
+        daemon_fail(self->daemon, uv_strerror(failure));
+    self->rota = (struct rota){.loop = &loop, .on_ready = on_ready, .arg = self};
+    self->rota.setup = (struct server_setup){
+        .site = self->site,
+        .cluster = conf->cluster,
+        .reload = reload,
+        .reload_arg = self,
+        .issue_token = token_issue,
+    };
+    bool sound = (self->site->failover ? serve_by_rota : serve_alone)(self, arena);
     uv_loop_close(&loop);
-    daemon_finish(daemon);
+    daemon_finish(self->daemon);
     return sound;
 }
 

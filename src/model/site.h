@@ -12,6 +12,12 @@ char *site_this_host(Arena *arena);
 /* Whether a configured host is this machine: by its name, whatever the domain, or as loopback. */
 bool site_host_is_here(const char *host);
 
+/* A controller's rank is its place in Site.controllers. */
+#define NO_RANK (-1)
+
+/* The rank of the controller that this machine is, or NO_RANK. */
+int site_rank_here(const Site *site);
+
 /* Whether the node's host or address is. A node that does not exist yet is nowhere. */
 bool site_node_is_here(const NodeConfig *node);
 

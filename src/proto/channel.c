@@ -22,6 +22,7 @@ Channel *channel_create(int fd, unsigned kinds)
         .fd = fd,
         .peer = {(uid_t)-1, (gid_t)-1},
         .kinds = kinds,
+        .rank = NO_RANK,
         .input.bytes = g_string_new(NULL),
         .output.bytes = g_string_new(NULL),
     };

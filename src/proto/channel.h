@@ -8,6 +8,7 @@
 #include <protobuf-c/protobuf-c.h>
 #include <stdbool.h>
 
+#include "model/site.h"
 #include "proto/frame.h"
 #include "proto/tls.h"
 
@@ -19,6 +20,7 @@ struct channel_buffer {
 typedef struct channel {
     int fd;
     struct identity peer;
+    int rank; /* where there is failover: of the controller at the other end; or NO_RANK */
     bool peer_is_trusted;
     unsigned kinds;   /* FRAME_BITs of what the peer may send; a refusal always may come */
     bool reads_exact; /* never past the frame's end, since TLS follows it */

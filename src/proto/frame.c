@@ -22,7 +22,7 @@ enum offset {
 
 static size_t max_length(enum frame_kind kind)
 {
-    if (kind == FRAME_CREDENTIAL || kind == FRAME_REFUSAL)
+    if (kind == FRAME_CREDENTIAL || kind == FRAME_REFUSAL || kind == FRAME_SEEK)
         return FRAME_MAX_TEXT;
     if (kind == FRAME_KNOCK)
         return FRAME_MAX_KNOCK;
@@ -69,7 +69,7 @@ static bool check_start(const uint8_t *header, unsigned kinds, GError **error)
         return refuse(error, STATUS__UNSUPPORTED,
                       "a frame of protocol version %u came to a program of version %u",
                       header[AT_VERSION], FRAME_VERSION);
-    if (header[AT_KIND] > FRAME_FINAL || !(kinds & FRAME_BIT(header[AT_KIND])))
+    if (header[AT_KIND] > FRAME_SEEK || !(kinds & FRAME_BIT(header[AT_KIND])))
         return refuse(error, STATUS__MALFORMED, "a frame of kind %u is not allowed from this peer",
                       header[AT_KIND]);
     if (header[AT_FLAGS] & ~FLAG_ACTS_FOR_SENDER)

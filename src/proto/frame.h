@@ -37,6 +37,7 @@ enum frame_kind {
     FRAME_DOWN = 8,
     FRAME_UP = 9,
     FRAME_FINAL = 10, /* a node's last Up */
+    FRAME_SEEK = 11,  /* seek.h */
 };
 
 /* Sets of kinds. */

@@ -36,8 +36,9 @@ struct greeting {
     gint64 start;
     /* The thread's. */
     Channel *channel;
-    char *munge_socket;
+    struct remote_host host;
     gint64 deadline;
+    bool is_known;
     GError *error;
 };
 
@@ -53,7 +54,7 @@ static void greeting_destroy(void *data)
 {
     struct greeting *greeting = data;
     channel_destroy(greeting->channel);
-    g_free(greeting->munge_socket);
+    g_free(greeting->host.munge_socket);
     g_clear_error(&greeting->error);
     g_free(greeting);
 }
@@ -92,19 +93,21 @@ static void log_refusal(struct greeter *greeter, const char *address, const char
 static void shake_hands(void *data)
 {
     struct greeting *greeting = data;
-    remote_accept(greeting->channel, greeting->munge_socket, greeting->deadline, &greeting->error);
+    greeting->is_known =
+        remote_accept(greeting->channel, &greeting->host, greeting->deadline, &greeting->error);
 }
 
 static void on_shaken(void *data, void *arg)
 {
     struct greeting *greeting = arg;
     struct greeter *greeter = greeting->greeter;
-    if (data && !greeting->error) {
+    if (data && greeting->is_known) {
         g_queue_unlink(&greeter->greetings, &greeting->place);
         greeter->on_known(g_steal_pointer(&greeting->channel), greeter->arg);
         return;
     }
-    log_refusal(greeter, greeting->address, data ? greeting->error->message : "timed out");
+    if (!data || greeting->error)
+        log_refusal(greeter, greeting->address, data ? greeting->error->message : "timed out");
     cut_off(greeting);
 }
 
@@ -133,7 +136,7 @@ static bool make_room(struct greeter *greeter, const struct greeting *newcomer)
 }
 
 void greeter_greet(struct greeter *greeter, Channel *channel,
-                   const struct sockaddr_storage *address)
+                   const struct sockaddr_storage *address, bool leads)
 {
     static const struct offload_task task = {shake_hands, on_shaken, greeting_destroy};
     struct greeting *greeting = g_new(struct greeting, 1);
@@ -143,7 +146,7 @@ void greeter_greet(struct greeter *greeter, Channel *channel,
         .fd = channel->fd,
         .start = g_get_monotonic_time(),
         .channel = channel,
-        .munge_socket = g_strdup(greeter->site->munge_socket),
+        .host = {g_strdup(greeter->site->munge_socket), leads},
         .deadline = remote_deadline(greeter->site),
     };
     uv_ip_name((const struct sockaddr *)address, greeting->address, sizeof greeting->address);

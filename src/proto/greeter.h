@@ -19,4 +19,4 @@ void greeter_destroy(struct greeter *greeter);
 
 /* Owns the channel from now on. */
 void greeter_greet(struct greeter *greeter, Channel *channel,
-                   const struct sockaddr_storage *address);
+                   const struct sockaddr_storage *address, bool leads);

@@ -301,6 +301,11 @@ bool link_peer_is_trusted(const struct link *link)
     return link->channel && link->channel->peer_is_trusted;
 }
 
+bool link_is_remote(const struct link *link)
+{
+    return link->channel && link->channel->session;
+}
+
 void link_set_data(struct link *link, void *data)
 {
     link->data = data;

@@ -43,11 +43,15 @@ struct listener *listener_create_remote(uv_loop_t *loop, const Site *site,
                                         const struct link_handlers *handlers, void *arg,
                                         GError **error);
 
+/* Seekers (seek.h) are told that this controller leads, unless this says otherwise. */
+void listener_answer_seekers(struct listener *listener, bool (*leads)(void *arg));
+
 /* Stops listening and closes the listener's links. The loop must run again to free them. */
 void listener_destroy(struct listener *listener);
 
 /* Connects to the controller: by its socket if it is on this machine, or else by the network.
- * Nothing blocks the loop, and on_open or on_close comes within the site's time-out. */
+ * Nothing blocks the loop, and on_open or on_close comes within the site's time-out. The link
+ * closes when another controller takes over. */
 struct link *link_connect(uv_loop_t *loop, const Site *site, const struct link_handlers *handlers,
                           void *arg);
 
@@ -79,6 +83,8 @@ struct identity link_peer(const struct link *link);
 
 /* Whether the peer is root, or the user of the controller or of the agents. */
 bool link_peer_is_trusted(const struct link *link);
+
+bool link_is_remote(const struct link *link);
 
 void link_set_data(struct link *link, void *data);
 void *link_data(const struct link *link);

@@ -27,6 +27,7 @@ struct listener {
     void *arg;
     int fd;
     struct greeter *greeter; /* only for the network */
+    bool (*leads)(void *arg);
     GHashTable *links;
     GHashTable *quotas; /* by uid, for users who have links */
     unsigned max_links_per_user;
@@ -85,7 +86,7 @@ void listener_destroy(struct listener *listener)
     if (listener->fd < 0)
         return;
     uv_close((uv_handle_t *)&listener->poll, on_handle_closed);
-    close(listener->fd);
+    remote_stop_listening(listener->fd);
 }
 
 static void on_link_gone(struct link *link, void *arg)
@@ -175,7 +176,8 @@ static bool accept_one(struct listener *listener)
     }
     Channel *channel = channel_create(fd, FRAME_BIT(FRAME_REQUEST));
     if (listener->greeter)
-        greeter_greet(listener->greeter, channel, &address);
+        greeter_greet(listener->greeter, channel, &address,
+                      !listener->leads || listener->leads(listener->arg));
     else if (local_identify_peer(channel, NULL))
         admit(channel, listener);
     else
@@ -229,4 +231,9 @@ struct listener *listener_create_remote(uv_loop_t *loop, const Site *site,
     if (!watch(listener, remote_listen(site->port, error), error))
         g_clear_pointer(&listener, listener_destroy);
     return listener;
+}
+
+void listener_answer_seekers(struct listener *listener, bool (*leads)(void *arg))
+{
+    listener->leads = leads;
 }

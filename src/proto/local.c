@@ -123,6 +123,8 @@ Channel *local_connect(const Site *site, const char *name, GError **error)
         fail_at(path, error);
         return NULL;
     }
+    if (site->failover && !strcmp(name, CONTROLLER_SOCKET))
+        channel->rank = site_rank_here(site);
     return check_server(channel, site, path, error) ? g_steal_pointer(&channel) : NULL;
 }
 

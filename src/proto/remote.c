@@ -12,6 +12,7 @@
 
 #include "model/site.h"
 #include "proto/local.h"
+#include "proto/seek.h"
 #include "proto/status.h"
 #include "proto/trust.h"
 
@@ -29,6 +30,8 @@ bool remote_is_possible(const Site *site)
 
 bool remote_is_useful(const Site *site)
 {
+    if (site->failover)
+        return true;
     return remote_is_possible(site) && !(site_host_is_here(site->controllers[0]->host) &&
                                          local_exists(site, CONTROLLER_SOCKET));
 }
@@ -98,6 +101,12 @@ int remote_listen(uint32_t port, GError **error)
     if (fd >= 0)
         close(fd);
     return -1;
+}
+
+void remote_stop_listening(int fd)
+{
+    shutdown(fd, SHUT_RD);
+    close(fd);
 }
 
 /* 0, or an errno. */
@@ -179,21 +188,21 @@ static bool send_credential(Channel *channel, const char *text, gint64 deadline,
 }
 
 /* The frame lies between the two ends' TLS bytes, so it is read past the session. */
-static char *receive_credential(Channel *channel, gint64 deadline, GError **error)
+static bool receive_plain(Channel *channel, unsigned wanted, struct frame *frame, gint64 deadline,
+                          GError **error)
 {
     struct tls_session *session = g_steal_pointer(&channel->session);
     unsigned kinds = channel->kinds;
-    channel->kinds = FRAME_BIT(FRAME_CREDENTIAL);
+    channel->kinds = wanted;
     channel->reads_exact = true;
-    struct frame frame;
-    enum channel_take result = channel_receive(channel, &frame, deadline, error);
+    enum channel_take result = channel_receive(channel, frame, deadline, error);
     /* Anyone could have sent this refusal, so it must not pass for one of the controller's. */
     if (result == CHANNEL_REFUSED && error && (*error)->code != STATUS__UNREACHABLE)
         (*error)->code = STATUS__NOT_AUTHENTIC;
     channel->reads_exact = false;
     channel->kinds = kinds;
     channel->session = session;
-    return result == CHANNEL_FRAME ? g_strndup((const char *)frame.body, frame.length) : NULL;
+    return result == CHANNEL_FRAME;
 }
 
 static bool offer_key(Channel *channel, const Site *site, struct tls_key *key, gint64 deadline,
@@ -211,6 +220,17 @@ static bool offer_key(Channel *channel, const Site *site, struct tls_key *key, g
     return sent;
 }
 
+bool remote_check_munge(const char *munge_socket, GError **error)
+{
+    const struct tls_module *tls = tls_module_load(error);
+    struct tls_key key;
+    const char *cause = NULL;
+    char *credential = tls ? tls->seal_key(munge_socket, geteuid(), &key, &cause) : NULL;
+    bool works = credential;
+    free(credential);
+    return works || (tls && refuse(error, STATUS__NOT_AUTHENTIC, "MUNGE does not work: %s", cause));
+}
+
 /* The server decodes the credential while OpenSSL starts here, and one flight answers both. */
 static bool prove_to_server(Channel *channel, const Site *site, gint64 deadline, GError **error)
 {
@@ -222,28 +242,62 @@ static bool prove_to_server(Channel *channel, const Site *site, gint64 deadline,
     if (!started)
         return false;
     channel->tls->send_hello(channel->session);
-    g_autofree char *answer = receive_credential(channel, deadline, error);
-    return answer && finish_tls(channel, deadline, error);
+    return receive_plain(channel, FRAME_BIT(FRAME_CREDENTIAL), &(struct frame){0}, deadline,
+                         error) &&
+           finish_tls(channel, deadline, error);
+}
+
+static const char *address_of(const Site *site, int rank)
+{
+    const Site__Controller *controller = site->controllers[MAX(rank, 0)];
+    return *controller->address ? controller->address : controller->host;
+}
+
+Channel *remote_secure(Channel *channel, const Site *site, gint64 deadline, GError **error)
+{
+    channel->peer_is_trusted = prove_to_server(channel, site, deadline, error);
+    if (channel->peer_is_trusted)
+        return channel;
+    g_prefix_error(error, "%s port %u: ", address_of(site, channel->rank), site->port);
+    channel_destroy(channel);
+    return NULL;
+}
+
+static Channel *connect_to_sole(const Site *site, gint64 deadline, GError **error)
+{
+    int fd = connect_to_host(address_of(site, 0), site->port, deadline, error);
+    if (fd < 0)
+        g_prefix_error(error, "%s port %u: ", address_of(site, 0), site->port);
+    return fd < 0 ? NULL : channel_create(fd, FRAME_BIT(FRAME_REPLY));
 }
 
 Channel *remote_connect(const Site *site, gint64 deadline, GError **error)
 {
-    const Site__Controller *controller = site->controllers[0];
-    const char *host = *controller->address ? controller->address : controller->host;
-    int fd = connect_to_host(host, site->port, deadline, error);
-    g_autoptr(Channel) channel = fd < 0 ? NULL : channel_create(fd, FRAME_BIT(FRAME_REPLY));
-    if (!channel || !prove_to_server(channel, site, deadline, error)) {
-        g_prefix_error(error, "%s port %u: ", host, site->port);
-        return NULL;
-    }
-    channel->peer_is_trusted = true;
-    return g_steal_pointer(&channel);
+    Channel *channel = site->failover ? seek_leader(site, deadline, error)
+                                      : connect_to_sole(site, deadline, error);
+    return channel ? remote_secure(channel, site, deadline, error) : NULL;
 }
 
-static bool accept_key(Channel *channel, const char *munge_socket, struct tls_key *key,
+/* A seeker may want no more than the answer, so its leaving is no error. */
+static char *receive_credential(Channel *channel, bool leads, gint64 deadline, GError **error)
+{
+    struct frame frame;
+    struct frame answer = {.kind = FRAME_SEEK, .tag = leads ? DUTY_LEADER : DUTY_STANDBY};
+    unsigned credential = FRAME_BIT(FRAME_CREDENTIAL);
+    if (!receive_plain(channel, credential | FRAME_BIT(FRAME_SEEK), &frame, deadline, error))
+        return NULL;
+    if (frame.kind == FRAME_SEEK &&
+        !(channel_queue(channel, &answer, NULL, NULL) && channel_flush_all(channel, deadline, NULL) &&
+          leads && receive_plain(channel, credential, &frame, deadline, NULL)))
+        return NULL;
+    return g_strndup((const char *)frame.body, frame.length);
+}
+
+static bool accept_key(Channel *channel, const struct remote_host *host, struct tls_key *key,
                        gint64 deadline, GError **error)
 {
-    g_autofree char *credential = receive_credential(channel, deadline, error);
+    const char *munge_socket = host->munge_socket;
+    g_autofree char *credential = receive_credential(channel, host->leads, deadline, error);
     channel->tls = credential ? tls_module_load(error) : NULL;
     const char *cause = NULL;
     return channel->tls &&
@@ -252,11 +306,14 @@ static bool accept_key(Channel *channel, const char *munge_socket, struct tls_ke
                    cause));
 }
 
-bool remote_accept(Channel *channel, const char *munge_socket, gint64 deadline, GError **error)
+bool remote_accept(Channel *channel, const struct remote_host *host, gint64 deadline,
+                   GError **error)
 {
     struct tls_key key;
     GError *cause = NULL;
-    if (!accept_key(channel, munge_socket, &key, deadline, &cause)) {
+    if (!accept_key(channel, host, &key, deadline, &cause)) {
+        if (!cause)
+            return false;
         channel_queue_refusal(channel, cause);
         channel_flush(channel, NULL);
         g_propagate_error(error, cause);

@@ -35,10 +35,26 @@ void remote_watch_closely(int fd, const Site *site, bool peer_always_reads);
 /* A socket that listens on every IPv4 and IPv6 address, or -1. */
 int remote_listen(uint32_t port, GError **error);
 
-/* These two block, in MUNGE and on the network. The error is UNREACHABLE if a retry may help. */
+/* Closes it, and frees its port even if a child that is being started still has a copy. */
+void remote_stop_listening(int fd);
 
-/* Connects to the controller, and proves each end to the other. */
+/* These block, in MUNGE and on the network. The error is UNREACHABLE if a retry may help. */
+
+/* Connects to the controller that leads, and proves each end to the other. */
 Channel *remote_connect(const Site *site, gint64 deadline, GError **error);
 
-/* The server's half, on a new connection. It sets channel->peer. */
-bool remote_accept(Channel *channel, const char *munge_socket, gint64 deadline, GError **error);
+/* Whether this machine's munged gives credentials. */
+bool remote_check_munge(const char *munge_socket, GError **error);
+
+/* The proof alone, on a connection from seek_leader. It returns the channel, or destroys it. */
+Channel *remote_secure(Channel *channel, const Site *site, gint64 deadline, GError **error);
+
+struct remote_host {
+    char *munge_socket;
+    bool leads; /* what a seeker is told */
+};
+
+/* The server's half, on a new connection. It sets channel->peer. For a peer that was only seeking,
+ * it is false with no error. */
+bool remote_accept(Channel *channel, const struct remote_host *host, gint64 deadline,
+                   GError **error);

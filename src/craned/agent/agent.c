@@ -28,6 +28,7 @@ struct agent {
     bool awaits_gpus;  /* before it first connects */
     struct link *link;
     bool welcomed;
+    uint32_t epoch; /* the highest of any leader */
     uv_timer_t *timer;
     uint64_t retry_ms;
     uint64_t beat_ms;
@@ -182,11 +183,13 @@ static void on_open(struct link *link, void *arg)
 
 static void take_welcome(struct agent *agent, Arena *arena, const Welcome *welcome)
 {
-    if (!welcome->node || !welcome->policy) {
-        give_up_link(agent, arena_printf(arena, "it refuses this node: %s", welcome->refusal));
+    bool is_deposed = welcome->epoch && welcome->epoch < agent->epoch;
+    if (!welcome->node || !welcome->policy || is_deposed) {
+        give_up_link(agent, is_deposed ? "it has been deposed: a later leader was heard" : arena_printf(arena, "it refuses this node: %s", welcome->refusal));
         arena_destroy(arena);
         return;
     }
+    agent->epoch = MAX(agent->epoch, welcome->epoch);
     agent->node.config = welcome->node;
     agent->node.policy = welcome->policy;
     agent->node.grant_key = welcome->grant_key;

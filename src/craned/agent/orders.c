@@ -208,6 +208,8 @@ void runs_obey(struct runs *runs, Arena *arena, Order *order)
         run_launch(runs, arena, order->launch);
         return;
     }
+    if (run && order->what_case == ORDER__WHAT_STOP && order->stop->cause == STOP__CAUSE__UNWANTED)
+        run_note_unwanted(run);
     if (order->what_case == ORDER__WHAT_NO_COPYING)
         end_copies(runs, order);
     else if (key && !run)

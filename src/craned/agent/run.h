@@ -42,6 +42,8 @@ struct runs {
     GQueue waiting;  /* for a supervisor */
     GQueue nameless; /* for their owner's look-up */
     GQueue orphaned; /* for the end of the processes that a dead supervisor left */
+    GQueue unwanted; /* being killed, as the controller has given them up: nothing else starts */
+    uv_timer_t *unwanted_timer;
     struct spool *spool;
     struct pool *pool;
     struct pool *step_pool;
@@ -72,6 +74,9 @@ void run_fail(struct run *run, Outcome__Fault fault, const char *detail);
 
 /* Gives a new step the signals and the pause that were ordered before its launcher came. */
 void run_repeat_early_orders(struct run *run);
+
+/* Holds back all that is to start until this run has ended. */
+void run_note_unwanted(struct run *run);
 
 /* Makes a run, which starts as soon as it can. It takes the arena that holds the order. */
 void run_launch(struct runs *runs, Arena *arena, Launch *order);

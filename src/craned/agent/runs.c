@@ -10,6 +10,7 @@
 #include "util/message.h"
 
 #define STRAY_INTERVAL_MS 100
+#define UNWANTED_PATIENCE_MS 60000 /* for processes that outlive SIGKILL */
 
 unsigned run_key_hash(const void *data)
 {
@@ -109,12 +110,35 @@ void run_fail(struct run *run, Outcome__Fault fault, const char *detail)
 static void on_outcome(void *holder, const Outcome *outcome, bool saved)
 {
     struct run *run = holder;
+    bool was_unwanted = run->queue == &run->runs->unwanted;
     if (saved)
         pool_give_back(g_steal_pointer(&run->supervisor));
     if (!run->outcome)
         run_end(run, outcome);
     if (run->runs->waiting.head)
         runs_dispatch(run->runs);
+    if (was_unwanted)
+        runs_serve_visitors(run->runs);
+}
+
+static void stop_awaiting_unwanted(uv_timer_t *timer)
+{
+    struct runs *runs = timer->data;
+    while (runs->unwanted.head) {
+        struct run *run = runs->unwanted.head->data;
+        log_error("job %u has outlived SIGKILL, and other jobs start beside it", run->key.job);
+        run_enqueue(run, NULL);
+    }
+    runs_dispatch(runs);
+    runs_serve_visitors(runs);
+}
+
+void run_note_unwanted(struct run *run)
+{
+    if (run->outcome || run->arena || run->queue)
+        return;
+    run_enqueue(run, &run->runs->unwanted);
+    uv_timer_start(run->runs->unwanted_timer, stop_awaiting_unwanted, UNWANTED_PATIENCE_MS, 0);
 }
 
 static GPtrArray *list_supervised(const struct runs *runs)
@@ -299,6 +323,7 @@ struct runs *runs_create(uv_loop_t *loop, const struct node *node,
         .spent = spent_open(spool_dir_fd(spool), error),
         .owners = owners_create(loop, on_name, runs),
         .stray_timer = handle_create_timer(loop, runs),
+        .unwanted_timer = handle_create_timer(loop, runs),
     };
     if (!runs->spent || !recover_all(runs, error) || !pool_provide(runs->pool, 1, error)) {
         runs_destroy(runs);
@@ -312,6 +337,7 @@ void runs_destroy(struct runs *runs)
     g_hash_table_unref(runs->table);
     g_hash_table_unref(runs->early);
     handle_destroy(runs->stray_timer);
+    handle_destroy(runs->unwanted_timer);
     owners_destroy(runs->owners);
     pool_destroy(runs->pool);
     pool_destroy(runs->step_pool);

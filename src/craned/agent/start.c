@@ -80,6 +80,8 @@ static bool try_start(struct run *run)
 void runs_dispatch(void *arg)
 {
     struct runs *runs = arg;
+    if (runs->unwanted.head)
+        return;
     while (runs->waiting.head && try_start(runs->waiting.head->data))
         continue;
     g_autoptr(GError) error = NULL;

@@ -205,6 +205,8 @@ static bool serve(struct runs *runs, struct visitor *visitor, GError **error)
 void runs_serve_visitors(void *arg)
 {
     struct runs *runs = arg;
+    if (runs->unwanted.head)
+        return;
     for (unsigned count = runs->visitors.length; count; count--) {
         struct visitor *visitor = g_queue_pop_head(&runs->visitors);
         g_autoptr(GError) refusal = NULL;

@@ -44,14 +44,32 @@ static void pad(int fd, uint64_t end)
         write_all_at(fd, zeros, PADDING_BYTES - end % PADDING_BYTES, end);
 }
 
-static bool carry_out(struct committer *committer, const struct commit *commit, GError **error)
+static bool share_patiently(struct committer *committer, const struct commit *commit,
+                            const uint8_t *header, GError **error)
+{
+    const GByteArray *bytes = commit->group.bytes;
+    struct stretch group = {commit->segment.header.first_sequence, commit->segment.size,
+                            bytes->data, bytes->len};
+    for (;; g_usleep(RETRY_MICROSECONDS)) {
+        enum sharing result =
+            commit->fence->share(commit->fence->arg, group, commit->temporary_path ? header : NULL);
+        committer->stalled_by = result == SHARING_NO_SPACE ? ENOSPC : 0;
+        if (result == SHARING_DONE)
+            return true;
+        if (result == SHARING_REFUSED)
+            return fail(error, "its term has ended");
+        if (committer->impatient)
+            return fail(error, "its last records could not be shared");
+    }
+}
+
+static bool write_group(struct committer *committer, const struct commit *commit,
+                        const uint8_t header[FILE_HEADER_BYTES], GError **error)
 {
     const struct segment *segment = &commit->segment;
     const GByteArray *bytes = commit->group.bytes;
-    uint8_t header[FILE_HEADER_BYTES];
-    file_header_encode(&segment->header, SEGMENT_MAGIC, header);
     if ((commit->temporary_path &&
-         !write_patiently(committer, segment->fd, header, sizeof header, 0)) ||
+         !write_patiently(committer, segment->fd, header, FILE_HEADER_BYTES, 0)) ||
         !write_patiently(committer, segment->fd, bytes->data, bytes->len, segment->size))
         return fail_errno(error, "cannot write %s", commit->path);
     pad(segment->fd, segment->size + bytes->len);
@@ -62,6 +80,16 @@ static bool carry_out(struct committer *committer, const struct commit *commit, 
     if (rename(commit->temporary_path, commit->path) < 0)
         return fail_errno(error, "cannot create %s", commit->path);
     return store_sync_directory(commit->dir, error);
+}
+
+static bool carry_out(struct committer *committer, const struct commit *commit, GError **error)
+{
+    const struct fence *fence = commit->fence;
+    uint8_t header[FILE_HEADER_BYTES];
+    file_header_encode(&commit->segment.header, SEGMENT_MAGIC, header);
+    return (!fence->share || share_patiently(committer, commit, header, error)) &&
+           write_group(committer, commit, header, error) &&
+           (!fence->confirm || fence->confirm(fence->arg, error));
 }
 
 static void *run(void *arg)

@@ -1,6 +1,7 @@
 /* The thread that makes groups durable, one at a time. */
 #pragma once
 
+#include "ctld/journal/fence.h"
 #include "ctld/journal/store.h"
 
 struct commit {
@@ -10,6 +11,7 @@ struct commit {
     const char *temporary_path;
     const char *path;
     const char *dir;
+    const struct fence *fence;
     GError *error; /* the result */
 };
 

@@ -121,7 +121,12 @@ bool group_decode(struct stored_group *group, const uint8_t *bytes, size_t size,
         .entries = bytes + GROUP_HEADER_BYTES,
     };
     return group->length <= size - GROUP_HEADER_BYTES &&
-           get_u64(bytes + 24) == checksum(bytes, group->length, salt);
+           group_checksum(bytes) == checksum(bytes, group->length, salt);
+}
+
+uint64_t group_checksum(const uint8_t header[GROUP_HEADER_BYTES])
+{
+    return get_u64(header + 24);
 }
 
 bool group_exists_in(const uint8_t *bytes, size_t size, uint64_t salt)

@@ -61,6 +61,9 @@ struct stored_group {
 /* Whether an intact group starts at `bytes`. */
 bool group_decode(struct stored_group *group, const uint8_t *bytes, size_t size, uint64_t salt);
 
+/* As its header states it. */
+uint64_t group_checksum(const uint8_t header[GROUP_HEADER_BYTES]);
+
 /* Whether an intact group starts anywhere in the bytes. */
 bool group_exists_in(const uint8_t *bytes, size_t size, uint64_t salt);
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -18,6 +19,7 @@ enum {
 struct journal {
     struct store *store; /* the last segment's size includes the commit under way */
     struct committer *committer;
+    struct fence fence;
     uint64_t snapshot_after_bytes;
     uint32_t epoch;
     struct record_group open;
@@ -83,6 +85,40 @@ static bool resume_segment(struct journal *journal, GError **error)
     return store_sync_directory(journal->store->dir, error);
 }
 
+static bool copy_start(int from, int to, uint64_t size)
+{
+    for (off_t done = 0; (uint64_t)done < size;) {
+        errno = EIO;
+        if (copy_file_range(from, &done, to, NULL, size - done, 0) <= 0 && errno != EINTR)
+            return false;
+    }
+    return fsync(to) == 0;
+}
+
+/* The last leader may still write to the file that it has open, so a copy takes that one's name. */
+static bool replace_segment(struct journal *journal, GError **error)
+{
+    struct segment *segment = last_segment(journal);
+    g_autofree char *path = store_segment_path(journal->store, segment->header.first_sequence);
+    int old = segment->fd;
+    segment->fd = open(journal->temporary_path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    bool replaced = (segment->fd >= 0 && copy_start(old, segment->fd, segment->size) &&
+                     rename(journal->temporary_path, path) == 0) ||
+                    fail_errno(error, "cannot replace %s with a copy", path);
+    close(old);
+    return replaced && store_sync_directory(journal->store->dir, error);
+}
+
+static bool find_place(struct journal *journal, GError **error)
+{
+    g_autofree char *origin = g_build_filename(journal->store->dir, SHARED_ORIGIN_FILE, NULL);
+    if (!journal->fence.share)
+        unlink(origin);
+    if (!journal->store->segments->len)
+        return begin_segment(journal, error);
+    return (journal->fence.term_dir ? replace_segment : resume_segment)(journal, error);
+}
+
 static void journal_free(struct journal *journal)
 {
     if (journal->committer)
@@ -95,26 +131,52 @@ static void journal_free(struct journal *journal)
     g_free(journal);
 }
 
-struct journal *journal_open(const struct journal_setup *setup, GError **error)
+static struct journal *journal_create(const struct journal_setup *setup, struct store *store,
+                                      const struct fence *fence, GError **error)
 {
-    struct store *store = store_open(setup->dir, UINT64_MAX, setup->replay, setup->arg, error);
-    if (!store)
-        return NULL;
     struct journal *journal = g_new0(struct journal, 1);
+    journal->fence = *fence;
     journal->store = store;
     journal->snapshot_after_bytes =
         setup->snapshot_after_bytes ? setup->snapshot_after_bytes : DEFAULT_SNAPSHOT_AFTER_BYTES;
     journal->epoch = store->last_epoch + 1;
     journal->last_durable = store->last_sequence;
-    journal->temporary_path = g_build_filename(setup->dir, "next-segment", NULL);
+    journal->temporary_path = 
+ g_build_filename(fence->term_dir ? fence->term_dir : setup->dir, "next-segment", NULL);
     group_reset(&journal->open, store->last_sequence + 1);
-    if (!(store->segments->len ? resume_segment : begin_segment)(journal, error)) {
+    if (!find_place(journal, error)) {
         journal_free(journal);
         return NULL;
     }
     store_delete_obsolete(setup->dir, store->snapshot_sequence);
     journal->committer = committer_create(setup->wake, setup->arg);
     return journal;
+}
+
+struct journal *journal_open(const struct journal_setup *setup, GError **error)
+{
+    struct store *store = store_open(setup->dir, UINT64_MAX, setup->replay, setup->arg, error);
+    return store ? journal_create(setup, store, &(struct fence){0}, error) : NULL;
+}
+
+/* By the clock, the leader of a journal that was restored outranks those that agents remember. */
+struct journal *journal_succeed(const struct journal_setup *setup, struct store *store,
+                                const struct fence *fence, GError **error)
+{
+    struct journal *journal = journal_create(setup, store, fence, error);
+    if (journal)
+        journal->epoch = MAX(journal->epoch, (uint32_t)(g_get_real_time() / G_USEC_PER_SEC));
+    return journal;
+}
+
+uint32_t journal_epoch(const struct journal *journal)
+{
+    return journal->epoch;
+}
+
+bool journal_is_own(const struct journal *journal)
+{
+    return !journal->fence.confirm || journal->fence.confirm(journal->fence.arg, NULL);
 }
 
 struct record_place journal_append(struct journal *journal, const Record *record)
@@ -148,6 +210,7 @@ static void begin_commit(struct journal *journal)
         .temporary_path = first_group ? journal->temporary_path : NULL,
         .path = journal->path,
         .dir = journal->store->dir,
+        .fence = &journal->fence,
     };
     segment->size += journal->open.bytes->len;
     group_reset(&spare, journal->open.first_sequence + journal->open.count);

@@ -5,7 +5,11 @@
  * and cancellations can still be recorded. */
 #pragma once
 
+#include "ctld/journal/fence.h"
 #include "ctld/journal/store.h"
+
+/* Marks files as a copy of a journal that is shared (fence.h). Writing them alone removes it. */
+#define SHARED_ORIGIN_FILE "etcd-origin"
 
 struct journal_setup {
     const char *dir;
@@ -18,6 +22,10 @@ struct journal_setup {
 /* Replays what is stored, cuts a torn tail, and begins a new epoch. */
 struct journal *journal_open(const struct journal_setup *setup, GError **error);
 
+/* The same for a new leader, whose store has been replayed to its end. It takes the store. */
+struct journal *journal_succeed(const struct journal_setup *setup, struct store *store,
+                                const struct fence *fence, GError **error);
+
 /* Commits what is left, marks the end as clean, and frees the journal. */
 bool journal_close(struct journal *journal, GError **error);
 
@@ -29,6 +37,11 @@ bool journal_advance(struct journal *journal, GError **error);
 
 /* Waits until all that was appended is durable. */
 bool journal_sync(struct journal *journal, GError **error);
+
+uint32_t journal_epoch(const struct journal *journal);
+
+/* Whether no other controller can be relying on these files without a snapshot that is there now. */
+bool journal_is_own(const struct journal *journal);
 
 uint64_t journal_last_appended(const struct journal *journal);
 uint64_t journal_bytes_waiting(const struct journal *journal); /* for the next commit */

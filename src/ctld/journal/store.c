@@ -38,6 +38,7 @@ struct replay {
     uint64_t file; /* for records' places */
     uint64_t next_sequence;
     size_t offset;
+    size_t last_group;
     uint32_t epoch;
     record_reader *read;
     void *arg;
@@ -66,6 +67,7 @@ static bool replay_group(struct replay *replay, struct stored_group *group, Aren
     }
     replay->next_sequence += group->count;
     replay->epoch = group->epoch;
+    replay->last_group = replay->offset;
     replay->offset = group->entries - replay->bytes;
     return true;
 }
@@ -172,6 +174,8 @@ static bool replay_segment(struct store *store, struct replay replay, bool last,
     if (!map || !replay_groups(&replay, error))
         return false;
     segment->size = replay.offset;
+    segment->last_group = replay.last_group;
+    segment->last_checksum = replay.last_group ? group_checksum(replay.bytes + replay.last_group) : 0;
     store->last_sequence = replay.next_sequence - 1;
     store->last_epoch = replay.epoch;
     store->torn_bytes = replay.size - replay.offset;
@@ -190,7 +194,7 @@ static int compare_numbers(const void *a, const void *b)
            (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
-static bool list_files(const char *dir, uint64_t through, uint64_t *snapshot, GArray *segments,
+bool store_list(const char *dir, uint64_t through, uint64_t *snapshot, GArray *segments,
                        GError **error)
 {
     g_autoptr(GDir) listing = g_dir_open(dir, 0, error);
@@ -210,7 +214,7 @@ static bool list_files(const char *dir, uint64_t through, uint64_t *snapshot, GA
 GArray *store_list_segments(const char *dir)
 {
     GArray *segments = g_array_new(false, false, sizeof(uint64_t));
-    list_files(dir, UINT64_MAX, &(uint64_t){0}, segments, NULL);
+    store_list(dir, UINT64_MAX, &(uint64_t){0}, segments, NULL);
     return segments;
 }
 
@@ -218,7 +222,7 @@ static bool replay_all(struct store *store, uint64_t through, struct replay repl
 {
     g_autoptr(GArray) segments = g_array_new(false, false, sizeof(uint64_t));
     uint64_t snapshot = 0;
-    if (!list_files(store->dir, through, &snapshot, segments, error))
+    if (!store_list(store->dir, through, &snapshot, segments, error))
         return false;
     if (snapshot &&
         !(open_snapshot(store, snapshot, error) && replay_snapshot(store, replay, error)))

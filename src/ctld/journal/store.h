@@ -24,6 +24,9 @@ struct segment {
     struct file_header header;
     int fd;
     uint64_t size; /* of its intact part */
+    /* The last group that was replayed, if any, for follow.h. */
+    uint64_t last_group;
+    uint64_t last_checksum;
 };
 
 struct store {
@@ -49,6 +52,10 @@ void store_destroy(struct store *store);
 
 char *store_segment_path(const struct store *store, uint64_t first_sequence);
 char *store_snapshot_path(const struct store *store, uint64_t sequence);
+
+/* Up to record `through`: raises *snapshot to the newest, and adds each segment's first record. */
+bool store_list(const char *dir, uint64_t through, uint64_t *snapshot, GArray *segments,
+                GError **error);
 
 /* The first record of each segment in a directory, ascending. */
 GArray *store_list_segments(const char *dir);

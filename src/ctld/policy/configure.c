@@ -52,6 +52,21 @@ static Cluster *with_reports(struct policy *policy, const Cluster *given)
     return cluster;
 }
 
+static void settle_configuration(struct policy *policy)
+{
+    resets_configure(policy);
+    nodes_match_presences(policy);
+    for (size_t i = 0; i < policy->state->nodes->len; i++)
+        nodes_check_hardware(policy, policy->state->nodes->pdata[i]);
+    emit_end_rearranging(policy);
+}
+
+void policy_keep_configuration(struct policy *policy)
+{
+    emit_begin_rearranging(policy);
+    settle_configuration(policy);
+}
+
 bool policy_configure(struct policy *policy, const Cluster *cluster, GError **error)
 {
     for (size_t i = 0; i < cluster->n_nodes; i++) {
@@ -61,11 +76,7 @@ bool policy_configure(struct policy *policy, const Cluster *cluster, GError **er
     emit_begin_rearranging(policy);
     evict_from_removed_nodes(policy, cluster);
     emit(policy, &RECORD(CONFIGURED, configured, with_reports(policy, cluster)));
-    resets_configure(policy);
-    nodes_match_presences(policy);
-    for (size_t i = 0; i < policy->state->nodes->len; i++)
-        nodes_check_hardware(policy, policy->state->nodes->pdata[i]);
-    emit_end_rearranging(policy);
+    settle_configuration(policy);
     if (*cluster->policy->default_qos)
         accounts_found(policy);
     return true;

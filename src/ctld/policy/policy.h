@@ -48,6 +48,9 @@ int64_t policy_next_run(const struct policy *policy);
 void policy_set_grant_key(struct policy *policy, ProtobufCBinaryData key);
 
 bool policy_configure(struct policy *policy, const Cluster *cluster, GError **error);
+
+/* In its place, for a new policy whose state is configured already. */
+void policy_keep_configuration(struct policy *policy);
 bool policy_change_partition(struct policy *policy, const ChangePartition *change, GError **error);
 bool policy_update_nodes(struct policy *policy, const struct caller *caller,
                          const UpdateNodes *update, GError **error);

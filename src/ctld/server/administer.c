@@ -1,6 +1,7 @@
 /* Requests that only administrators may make. */
 #include "ctld/server/agents.h"
 #include "ctld/server/handlers.h"
+#include "ctld/server/leadership.h"
 #include "ctld/server/orders.h"
 #include "ctld/server/reload.h"
 #include "proto/status.h"
@@ -65,8 +66,11 @@ bool handle_administer(struct server *server, struct call *call, GError **error)
         log_info("uid %u asked the controller to stop", call->caller.uid);
         if (order->action == ADMINISTER__ACTION__STOP_ALL)
             agents_broadcast(server, "", &ORDER(EXIT, exit, true));
+        leadership_note_stop(server, order->action == ADMINISTER__ACTION__STOP_ALL);
         uv_stop(server->loop);
         return true;
+    case ADMINISTER__ACTION__HAND_OVER:
+        return leadership_hand_over(server, order->successor, error);
     default:
         return refuse(error, STATUS__UNSUPPORTED, "this controller does not know that action");
     }

@@ -5,6 +5,7 @@
 #include "ctld/policy/nodes.h"
 #include "ctld/policy/runs.h"
 #include "ctld/policy/steps.h"
+#include "ctld/server/leadership.h"
 #include "ctld/server/orders.h"
 #include "ctld/server/outbox.h"
 #include "util/log.h"
@@ -18,13 +19,16 @@ enum {
 static uint32_t heartbeat_interval(const struct server *server)
 {
     uint32_t timeout = server->state->cluster->policy->node_timeout;
-    return timeout ? CLAMP(timeout / HEARTBEATS_PER_TIMEOUT, 1, MAX_HEARTBEAT_SECONDS)
-                   : MAX_HEARTBEAT_SECONDS;
+    const Failover *failover = server->setup.site->failover;
+    /* Their silence is how a leader learns that it is cut off. */
+    uint32_t most = failover ? MIN(2 * failover->lease, MAX_HEARTBEAT_SECONDS) : MAX_HEARTBEAT_SECONDS;
+    return timeout ? CLAMP(timeout / HEARTBEATS_PER_TIMEOUT, 1, most) : most;
 }
 
 static void welcome(struct server *server, struct peer *agent, const struct node *node)
 {
     Welcome message = WELCOME__INIT;
+    message.epoch = leadership_prove(server);
     message.node = node->config;
     message.policy = server->state->cluster->launch;
     message.heartbeat_interval = heartbeat_interval(server);
@@ -227,8 +231,11 @@ void agents_drop_silent(struct server *server)
 {
     uint64_t patience_ms = (uint64_t)heartbeat_interval(server) * HEARTBEATS_MISSED * 1000;
     for (struct peer *agent; (agent = g_queue_peek_head(&server->by_silence)) &&
-                             uv_now(server->loop) - agent->last_heard_ms > patience_ms;)
+                             uv_now(server->loop) - agent->last_heard_ms > patience_ms;) {
         hang_up(server, agent, "it has stopped responding");
+        if (link_is_remote(agent->link))
+            leadership_note_silence(server);
+    }
 }
 
 void agents_welcome_all(struct server *server)

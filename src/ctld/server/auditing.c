@@ -56,6 +56,8 @@ static bool is_action(const struct server *server, const struct call *call, bool
         return !request->change_accounts->trial;
     case REQUEST__CALL_GET_STATISTICS:
         return request->get_statistics->reset;
+    case REQUEST__CALL_FETCH_JOURNAL:
+        return !*request->fetch_journal->name;
     case REQUEST__CALL_ISSUE_TOKEN:
         return true;
     case REQUEST__CALL_HISTORY:

@@ -85,11 +85,16 @@ void follower_destroy(struct follower *follower)
     g_free(follower);
 }
 
-static const HistoryPolicy *history_policy(const struct server *server)
+static const HistoryPolicy *history_policy_of(const struct state *state)
 {
     static const HistoryPolicy defaults = HISTORY_POLICY__INIT;
-    const HistoryPolicy *policy = server->state->cluster->policy->history;
+    const HistoryPolicy *policy = state->cluster->policy->history;
     return policy ? policy : &defaults;
+}
+
+static const HistoryPolicy *history_policy(const struct server *server)
+{
+    return history_policy_of(server->state);
 }
 
 /* The key is made once, with the state, and so tells this journal from any other. */
@@ -353,18 +358,27 @@ static bool feed_is_due(const struct server *server)
                                   (first && ((struct asking *)first->data)->after <= durable));
 }
 
+uint64_t follower_committed(const struct server *server)
+{
+    return server->follower->committed;
+}
+
+void follower_trim(const struct state *state, const struct store *store, uint64_t committed)
+{
+    const HistoryPolicy *policy = history_policy_of(state);
+    uint64_t most = policy->backlog_bytes ? policy->backlog_bytes : DEFAULT_BACKLOG_BYTES;
+    if (tail_trim_unread(store->dir, policy->off ? UINT64_MAX : committed, most))
+        log_error("accounting is more than %" PRIu64 " bytes behind, so older records are dropped",
+                  most);
+}
+
 static void trim(const struct server *server)
 {
     struct follower *follower = server->follower;
     const struct store *store = journal_store(server->journal);
-    const HistoryPolicy *policy = history_policy(server);
-    uint64_t most = policy->backlog_bytes ? policy->backlog_bytes : DEFAULT_BACKLOG_BYTES;
-    if (follower->trimmed_snapshot == store->snapshot_sequence)
-        return;
+    if (follower->trimmed_snapshot != store->snapshot_sequence)
+        follower_trim(server->state, store, follower->committed);
     follower->trimmed_snapshot = store->snapshot_sequence;
-    if (tail_trim_unread(store->dir, policy->off ? UINT64_MAX : follower->committed, most))
-        log_error("accounting is more than %" PRIu64 " bytes behind, so older records are dropped",
-                  most);
 }
 
 void follower_tend(struct server *server)

@@ -15,3 +15,9 @@ void follower_tend(struct server *server);
 
 /* The durable records that accounting has yet to store; 0 if it has never said. */
 uint64_t follower_backlog(const struct server *server);
+
+/* The last record that accounting is known to have stored. */
+uint64_t follower_committed(const struct server *server);
+
+/* Deletes the replaced segments that accounting has stored, and those past its backlog's limit. */
+void follower_trim(const struct state *state, const struct store *store, uint64_t committed);

@@ -5,6 +5,7 @@
 #include "ctld/server/follower.h"
 #include "ctld/server/groups.h"
 #include "ctld/server/handlers.h"
+#include "ctld/server/leadership.h"
 #include "ctld/server/outbox.h"
 #include "ctld/server/statistics.h"
 #include "proto/status.h"
@@ -38,6 +39,7 @@ static const struct route {
     [REQUEST__CALL_WITHDRAW_STEP] = {handle_withdraw_step, .only_reads = true},
     [REQUEST__CALL_GET_PASS] = {handle_get_pass},
     [REQUEST__CALL_LIST_STEPS] = {handle_list_steps, .only_reads = true, .needs_groups = true},
+    [REQUEST__CALL_FETCH_JOURNAL] = {handle_fetch_journal},
     [REQUEST__CALL_FOLLOW] = {handle_follow, .only_reads = true},
     [REQUEST__CALL_HISTORY] = {handle_history, .only_reads = true},
     [REQUEST__CALL_SIGNAL_STEP] = {handle_signal_step},

@@ -2,12 +2,14 @@
 
 #include <unistd.h>
 
+#include "ctld/failover/tenure.h"
 #include "ctld/server/agents.h"
 #include "ctld/server/auditing.h"
 #include "ctld/server/events.h"
 #include "ctld/server/follower.h"
 #include "ctld/server/groups.h"
 #include "ctld/server/launchers.h"
+#include "ctld/server/leadership.h"
 #include "ctld/server/orders.h"
 #include "ctld/server/outbox.h"
 #include "ctld/server/reload.h"
@@ -27,6 +29,7 @@
 enum {
     MAX_SLEEP_MS = 1000,
     CLOSING_PATIENCE_MS = 1000,
+    STEPPING_DOWN_PATIENCE_MS = 5000, /* longer than a link lingers */
 };
 
 static void replay(const Record *record, struct record_place place, void *server)
@@ -67,7 +70,9 @@ static void on_frame(struct link *link, const struct frame *frame, void *arg)
     struct server *server = arg;
     if (server->closing)
         return;
-    if (frame->kind == FRAME_REQUEST) {
+    if (frame->kind == FRAME_REQUEST && !leadership_is_sure(server)) {
+        link_send_refusal(link, frame->tag, STATUS__UNREACHABLE, "it is not sure that it leads");
+    } else if (frame->kind == FRAME_REQUEST) {
         turns_receive(server->turns, link_data(link), frame);
     } else if (frame->kind == FRAME_REPORT && link_peer_is_trusted(link)) {
         policy_set_time(server->policy, server_clock());
@@ -105,6 +110,10 @@ static void on_turn(uv_prepare_t *handle)
 {
     struct server *server = handle->data;
     g_autoptr(GError) error = NULL;
+    if (!leadership_tend(server)) {
+        uv_stop(server->loop);
+        return;
+    }
     policy_set_time(server->policy, server_clock());
     statistics_run_policy(server);
     waiters_tend(server, requests_answer);
@@ -144,14 +153,32 @@ static bool make_grant_key(struct server *server, GError **error)
     return true;
 }
 
+static struct journal *open_journal(struct server *server, GError **error)
+{
+    const Site *site = server->setup.site;
+    struct succession *succession = server->setup.succession;
+    struct journal_setup setup = {site->state_dir, site->snapshot_after_bytes, replay, on_commit,
+                                  server};
+    if (!succession)
+        return journal_open(&setup, error);
+    return journal_succeed(&setup, g_steal_pointer(&succession->store),
+                           &tenure_office(succession->tenure)->fence, error);
+}
+
+static bool configure(struct server *server, GError **error)
+{
+    const struct succession *succession = server->setup.succession;
+    if (!succession || succession->is_restart || !server->state->cluster)
+        return policy_configure(server->policy, server->setup.cluster, error);
+    policy_keep_configuration(server->policy);
+    return true;
+}
+
 static bool recover(struct server *server, GError **error)
 {
     const Site *site = server->setup.site;
     const Cluster *cluster = server->setup.cluster;
-    server->journal =
-        journal_open(&(struct journal_setup){site->state_dir, site->snapshot_after_bytes, replay,
-                                             on_commit, server},
-                     error);
+    server->journal = open_journal(server, error);
     if (!server->journal)
         return false;
     const Cluster *before = server->state->cluster;
@@ -161,7 +188,7 @@ static bool recover(struct server *server, GError **error)
     log_info("recovered %zu jobs", job_table_size(server->state->jobs));
     server->policy =
         policy_create(server->state, (struct policy_host){append, observe, server}, server_clock());
-    return policy_configure(server->policy, cluster, error) && make_grant_key(server, error) &&
+    return configure(server, error) && make_grant_key(server, error) &&
            journal_sync(server->journal, error);
 }
 
@@ -173,6 +200,8 @@ static bool start_listening(struct server *server, GError **error)
     if (site->port && !site->personal &&
         !(server->remote = listener_create_remote(server->loop, site, &handlers, server, error)))
         return false;
+    if (server->remote)
+        listener_answer_seekers(server->remote, leadership_is_sure);
     server->local = listener_create_local(server->loop, site, path, &handlers, server, error);
     return server->local;
 }
@@ -183,7 +212,7 @@ struct server *server_create(uv_loop_t *loop, const struct server_setup *setup, 
     *server = (struct server){
         .loop = loop,
         .setup = *setup,
-        .state = state_create(),
+        .state = setup->succession ? setup->succession->state : state_create(),
         .arena = arena_create(),
         .start_time = server_clock(),
         .own_uid = geteuid(),
@@ -247,7 +276,8 @@ static void close_handles(struct server *server)
     uv_close((uv_handle_t *)&server->turn, NULL);
     uv_close((uv_handle_t *)&server->read, NULL);
     uv_close((uv_handle_t *)&server->committed, NULL);
-    uv_timer_start(&server->alarm, on_impatience, CLOSING_PATIENCE_MS, 0);
+    uv_timer_start(&server->alarm, on_impatience,
+ server->setup.succession ? STEPPING_DOWN_PATIENCE_MS : CLOSING_PATIENCE_MS, 0);
     uv_unref((uv_handle_t *)&server->alarm);
     uv_run(server->loop, UV_RUN_DEFAULT);
     uv_close((uv_handle_t *)&server->alarm, NULL);
@@ -258,6 +288,7 @@ bool server_destroy(struct server *server)
 {
     server->closing = true;
     reload_abandon(server);
+    leadership_end(server);
     tokens_abandon(server);
     turns_destroy(server->turns);
     user_ids_destroy(server->user_ids);

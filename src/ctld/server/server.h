@@ -14,6 +14,17 @@
 typedef char *token_issuer(const Site *site, ProtobufCBinaryData annex, const IssueToken *order,
                            uint32_t caller, GError **error);
 
+/* What a standby hands to the server that it becomes, which takes the state and the store. */
+struct succession {
+    struct state *state;
+    struct store *store;
+    struct tenure *tenure;
+    bool is_restart; /* the configuration files apply, and not what the last leader had */
+    /* The server sets these when it is told to. */
+    bool stops;
+    bool stops_cluster;
+};
+
 struct server_setup {
     const Site *site; /* it must outlive the server */
     const Cluster *cluster;
@@ -21,6 +32,7 @@ struct server_setup {
     const Cluster *(*reload)(Arena *arena, const void *arg, GError **error);
     const void *reload_arg;
     token_issuer *issue_token;
+    struct succession *succession; /* NULL for a sole controller */
 };
 
 /* Once it returns, the configuration is durable and the sockets are listening. */

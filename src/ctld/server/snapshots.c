@@ -99,7 +99,8 @@ static bool start_writer(struct snapshots *snapshots, const char *dir, GError **
     return !errno || fail_errno(error, "cannot start its writer");
 }
 
-static bool collect_writer(struct snapshots *snapshots, struct store *store, GError **error)
+static bool collect_writer(struct snapshots *snapshots, struct store *store,
+ const struct journal *journal, GError **error)
 {
     int status = 0;
     if (waitpid(snapshots->writer, &status, WNOHANG) == 0)
@@ -109,22 +110,42 @@ static bool collect_writer(struct snapshots *snapshots, struct store *store, GEr
                    store_adopt_snapshot(store, snapshots->sequence, error);
     if (adopted)
         log_info("wrote the snapshot after record %" PRIu64, snapshots->sequence);
-    store_delete_obsolete(store->dir, store->snapshot_sequence);
+    if (!journal || journal_is_own(journal))
+        store_delete_obsolete(store->dir, store->snapshot_sequence);
     return adopted;
 }
 
-void snapshots_tend(struct snapshots *snapshots, struct journal *journal, uint64_t now_ms)
+static uint64_t due_for_copy(const struct store *store)
+{
+    const GArray *segments = store->segments;
+    if (segments->len < 2)
+        return 0;
+    return g_array_index(segments, struct segment, segments->len - 1).header.first_sequence - 1;
+}
+
+static void tend(struct snapshots *snapshots, struct store *store, const struct journal *journal,
+                 uint64_t now_ms)
 {
     if (now_ms < snapshots->next_look_ms)
         return;
     g_autoptr(GError) error = NULL;
     if (snapshots->writer)
-        collect_writer(snapshots, journal_store(journal), &error);
-    else if ((snapshots->sequence = journal_snapshot_due(journal)))
-        start_writer(snapshots, journal_store(journal)->dir, &error);
+        collect_writer(snapshots, store, journal, &error);
+    else if ((snapshots->sequence = journal ? journal_snapshot_due(journal) : due_for_copy(store)))
+        start_writer(snapshots, store->dir, &error);
     if (error)
         log_error("no snapshot was written, so the journal goes on growing: %s", error->message);
     snapshots->next_look_ms = now_ms + (error ? RETRY_MS : LOOK_EVERY_MS);
+}
+
+void snapshots_tend(struct snapshots *snapshots, struct journal *journal, uint64_t now_ms)
+{
+    tend(snapshots, journal_store(journal), journal, now_ms);
+}
+
+void snapshots_tend_copy(struct snapshots *snapshots, struct store *store, uint64_t now_ms)
+{
+    tend(snapshots, store, NULL, now_ms);
 }
 
 void snapshots_abandon(struct snapshots *snapshots)

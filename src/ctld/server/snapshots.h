@@ -17,6 +17,8 @@ struct snapshots {
 
 /* Starts a writer if a snapshot is due, and adopts what one has finished. */
 void snapshots_tend(struct snapshots *snapshots, struct journal *journal, uint64_t now_ms);
+/* The same for a standby's own files. */
+void snapshots_tend_copy(struct snapshots *snapshots, struct store *store, uint64_t now_ms);
 void snapshots_abandon(struct snapshots *snapshots);
 
 /* The writer's work. */

@@ -34,6 +34,14 @@ struct call {
     bool is_screened;  /* the site's filter has passed it */
 };
 
+/* See leadership.h. */
+struct leadership {
+    uint64_t durable_at_pulse;
+    struct offload *munge_check;
+    uint64_t munge_check_due_ms;
+    bool munge_fails;
+};
+
 struct server {
     uv_loop_t *loop;
     struct server_setup setup;
@@ -45,6 +53,7 @@ struct server {
     uid_t own_uid;
     char *journal_problem; /* why there is no room, while there is none */
     uint64_t room_checked_at;
+    struct leadership leadership;
     bool failed;
     bool closing;
 

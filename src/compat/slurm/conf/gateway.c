@@ -14,8 +14,7 @@ static bool has_munge(const Site *site)
 
 static bool is_controller_here(const Site *site)
 {
-    return site_host_is_here(site->controllers[0]->host) ||
-           site_host_is_here(site->controllers[0]->address);
+    return site_rank_here(site) != NO_RANK;
 }
 
 static const char *path_of(const struct conf_load *load, struct conf_values own, const char *key)
@@ -69,7 +68,7 @@ bool conf_load_gateway(struct conf_load *load, const char *dir, struct slurm_gat
         conf_file_read_beside(load->arena, load->file, "crane.conf", &conf_crane_keys, error);
     if (!own)
         return false;
-    gateway->dir = arena_printf(load->arena, "%s/gateway", dir ? dir : site->state_dir);
+    gateway->dir = arena_printf(load->arena, "%s/gateway", dir ? dir : site->controller_dir);
     gateway->log_file = arena_printf(load->arena, "%s/cranegw.log", dir ? dir : gateway->dir);
     const struct conf_value *wanted = conf_given(own->latest, "SlurmPorts");
     gateway->has_slurm_ports = !site->personal && (wanted ? wanted->number != 0 : has_munge(site));

@@ -76,9 +76,6 @@ static void report_the_rest(struct conf_load *load)
 {
     const struct conf_value *hosts = conf_given(load->values, "SlurmctldHost");
     const struct conf_value *machine = conf_given(load->values, "ControlMachine");
-    if (hosts && load->site->n_controllers > 1)
-        conf_warn(load, hosts->place,
-                  "a second SlurmctldHost is not supported: no backup takes over");
     if (hosts && machine)
         conf_warn(load, machine->place, "ControlMachine has no effect beside SlurmctldHost");
     for (size_t i = 0; i < G_N_ELEMENTS(unread_side_files); i++) {

@@ -9,6 +9,8 @@
 #include "compat/slurm/view/json/records.h"
 #include "compat/slurm/view/step_view.h"
 #include "model/site.h"
+#include "proto/remote.h"
+#include "proto/seek.h"
 
 struct listing {
     const char *key;
@@ -165,11 +167,15 @@ bool dump_licences(Viewer *viewer, const struct dump *dump, const GPtrArray *lic
 GPtrArray *pings_create(const Site *site, Arena *arena, bool is_up, int64_t latency_us)
 {
     GPtrArray *pings = g_ptr_array_new();
+    g_autofree struct seek_answer *answers =
+        site->failover ? seek_all(site, remote_deadline(site)) : NULL;
     for (unsigned rank = 0; rank < MAX(site->n_controllers, 1); rank++) {
         struct ping *ping = arena_new(arena, struct ping, 1);
         const char *host =
             site->n_controllers ? site->controllers[rank]->host : site_this_host(arena);
         *ping = (struct ping){host, rank, is_up && !rank, rank ? 0 : latency_us};
+        if (answers)
+            *ping = (struct ping){host, rank, answers[rank].duty != DUTY_UNKNOWN, answers[rank].latency_us};
         g_ptr_array_add(pings, ping);
     }
     return pings;

@@ -49,7 +49,8 @@ struct ping {
     int64_t latency_us;
 };
 
-/* A struct ping, in the arena, for each of the site's controllers. Only the first ever runs. */
+/* A struct ping, in the arena, for each of the site's controllers. With failover it asks them;
+ * otherwise the last two arguments tell of the first. */
 GPtrArray *pings_create(const Site *site, Arena *arena, bool is_up, int64_t latency_us);
 
 /* Of struct ping pointers. It needs no controller. */

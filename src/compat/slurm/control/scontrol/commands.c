@@ -102,6 +102,7 @@ static const struct command commands[] = {
     {"reconfigure", 3, 0, 1, command_reconfigure, "", .help = "read the configuration again"},
     {"setdebug", 2, 1, 2, command_set_debug, "LEVEL [nodes=NODES]", .help = "set how much a daemon logs"},
     {"shutdown", 8, 0, 1, command_shutdown, "[slurmctld]", .help = "stop the daemons, or the controller alone"},
+    {"takeover", 8, 0, 1, command_take_over, "[INDEX]", .help = "have a backup controller take the lead"},
     {"token", 3, 0, 2, command_token, "[lifespan=S] [username=U]", .help = "make a token for the REST API"},
     {"errnumstr", 2, 0, MANY, command_error_text, "NUMBER", .help = "give the text of an error"},
     {"version", 4, 0, 0, command_version, "", .help = "show the version"},
@@ -121,7 +122,6 @@ static const struct command commands[] = {
     {"power", 2, .lacking = "power saving"},
     {"schedloglevel", 3, .lacking = "a scheduler's log"},
     {"setdebugflags", 9, .lacking = "debug flags"},
-    {"takeover", 8, .lacking = "backup controllers"},
 };
 // clang-format on
 

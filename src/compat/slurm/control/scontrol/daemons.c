@@ -1,7 +1,9 @@
-/* ping, reconfigure, shutdown and setdebug. */
+/* ping, reconfigure, shutdown, takeover and setdebug. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "client/controllers.h"
 #include "compat/slurm/cli/refusal.h"
 #include "compat/slurm/control/scontrol/scontrol.h"
 #include "util/log.h"
@@ -95,6 +97,20 @@ bool command_shutdown(Scontrol *scontrol, char **words)
                       *words ? ADMINISTER__ACTION__STOP_CONTROLLER : ADMINISTER__ACTION__STOP_ALL,
                       &error) ||
            complain_of_refusal(scontrol, "slurm_shutdown error", error);
+}
+
+bool command_take_over(Scontrol *scontrol, char **words)
+{
+    const Site *site = scontrol_cluster(scontrol)->site;
+    long rank = *words ? strtol(*words, NULL, 10) : 1;
+    if (*words && (rank < 1 || rank >= (long)site->n_controllers))
+        return complain(scontrol, "takeover: invalid backup controller index (%ld)", rank);
+    g_autoptr(GError) error = NULL;
+    if (!site->failover)
+        g_set_error_literal(&error, STATUS_ERROR, STATUS__UNREACHABLE,
+                            "the cluster has no backup controller");
+    return (!error && crane_take_over(scontrol_client(scontrol), site, (int)rank, &error)) ||
+           complain_of_refusal(scontrol, "slurm_takeover error", error);
 }
 
 bool command_set_debug(Scontrol *scontrol, char **words)

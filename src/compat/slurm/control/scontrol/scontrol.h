@@ -85,7 +85,7 @@ bool report_job_results(const Scontrol *scontrol, const char *item, GPtrArray *r
 Verb command_update, command_create, command_delete;
 
 /* daemons.c */
-Verb command_ping, command_reconfigure, command_shutdown, command_set_debug;
+Verb command_ping, command_reconfigure, command_shutdown, command_take_over, command_set_debug;
 /* The lines of ping. */
 void print_controllers(Scontrol *scontrol, bool is_up);
 /* Slurm's name for a log level, which is `configured` if that means the same. */

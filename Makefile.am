@@ -53,6 +53,7 @@ include src/compat/slurm/Local.am
 include src/compat/lsf/Local.am
 include src/gw/Local.am
 include src/crane/Local.am
+include contribs/pam/Local.am
 include src/manual/Local.am
 include testsuite/Local.am
 include contribs/packaging/Local.am

@@ -177,8 +177,8 @@ bool crane_visit_jobs(CraneClient *client, const JobFilter *filter, uint64_t fie
 {
     g_autoptr(Arena) page = arena_create();
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    return list_jobs(&(CraneClient){client->caller, page, .subject = ""}, filter, fields, rows, visitor,
-                     error);
+    return list_jobs(&(CraneClient){client->caller, page, .subject = ""}, filter, fields, rows,
+                     visitor, error);
 }
 
 static bool collect_results(CraneClient *client, const Request *request, uint32_t *cursor,
@@ -527,6 +527,34 @@ bool crane_change_partition(CraneClient *client, const ChangePartition *change, 
 {
     Request request = REQUEST(CHANGE_PARTITION, change_partition, (ChangePartition *)change);
     return call(client, &request, REPEAT_NEVER, REPLY__RESULT__NOT_SET, error);
+}
+
+bool crane_change_nodes(CraneClient *client, const ChangeNodes *change, GError **error)
+{
+    Request request = REQUEST(CHANGE_NODES, change_nodes, (ChangeNodes *)change);
+    return call(client, &request, REPEAT_NEVER, REPLY__RESULT__NOT_SET, error);
+}
+
+const NodeConfig *crane_become_node(CraneClient *client, const ChangeNodes *change, GError **error)
+{
+    Request request = REQUEST(CHANGE_NODES, change_nodes, (ChangeNodes *)change);
+    const Reply *reply = call(client, &request, REPEAT_READ, REPLY__RESULT_NODE, error);
+    return reply ? reply->node : NULL;
+}
+
+bool crane_exclude_from_power_saving(CraneClient *client, const PowerExclusions *exclusions,
+                                     GError **error)
+{
+    Request request = REQUEST(EXCLUDE_FROM_POWER_SAVING, exclude_from_power_saving,
+                              (PowerExclusions *)exclusions);
+    return call(client, &request, REPEAT_NEVER, REPLY__RESULT__NOT_SET, error);
+}
+
+const ConfigFiles *crane_get_config_files(CraneClient *client, GError **error)
+{
+    Request request = REQUEST(GET_CONFIG_FILES, get_config_files, true);
+    const Reply *reply = call(client, &request, REPEAT_READ, REPLY__RESULT_CONFIG_FILES, error);
+    return reply ? reply->config_files : NULL;
 }
 
 const ReservationList *crane_list_reservations(CraneClient *client, GError **error)

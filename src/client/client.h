@@ -102,6 +102,12 @@ const ClusterView *crane_get_cluster(CraneClient *client, bool with_annex, GErro
 const ClusterView *crane_get_topology(CraneClient *client, GError **error);
 bool crane_update_nodes(CraneClient *client, const UpdateNodes *update, GError **error);
 bool crane_change_partition(CraneClient *client, const ChangePartition *change, GError **error);
+bool crane_change_nodes(CraneClient *client, const ChangeNodes *change, GError **error);
+/* For a JOIN or a CLAIM, which can be repeated. */
+const NodeConfig *crane_become_node(CraneClient *client, const ChangeNodes *change, GError **error);
+bool crane_exclude_from_power_saving(CraneClient *client, const PowerExclusions *exclusions,
+                                     GError **error);
+const ConfigFiles *crane_get_config_files(CraneClient *client, GError **error);
 const ReservationList *crane_list_reservations(CraneClient *client, GError **error);
 /* The list holds the reservation as it now is, unless it was deleted. */
 const ReservationList *crane_change_reservation(CraneClient *client,

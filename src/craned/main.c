@@ -1,27 +1,31 @@
 /* craned: the agents of this machine's nodes, and the relay for its commands. */
+#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "compat/lsf/conf/elims.h"
 #include "compat/lsf/launch/dialect.h"
 #include "compat/slurm/conf/conf.h"
 #include "compat/slurm/launch/dialect.h"
+#include "compat/slurm/launch/site_scripts.h"
 #include "compat/slurm/node/ports.h"
 #include "craned/agent/agent.h"
 #include "craned/agent/handle.h"
 #include "craned/agent/machine.h"
+#include "craned/joining.h"
 #include "model/site.h"
 #include "util/daemon.h"
 #include "util/error.h"
 #include "util/hostlist.h"
 #include "util/install.h"
-#include "util/topology.h"
 
 #define SUPERVISOR_PROGRAM "lib/crane/crane-step"
 #define STEP_SUPERVISOR_PROGRAM "lib/crane/crane-tasks"
+#define STAY_SUPERVISOR_PROGRAM "lib/crane/crane-stay"
 #define CLOSING_PATIENCE_MS 1000 /* a link may never close, if its peer reads nothing */
 
 static const struct dialect *const dialects[] = {&slurm_dialect, &lsf_dialect, NULL};
@@ -34,6 +38,8 @@ struct craned {
     const struct slurm_conf *conf;
     GPtrArray *configs; /* of the nodes. A lone NULL stands for a machine that only relays. */
     const char *log_file;
+    const char *conf_cache; /* see struct node */
+    bool has_just_booted;
     rlim_t open_files;
     uv_loop_t loop;
     struct relay *relay;
@@ -66,10 +72,18 @@ static bool choose_named_nodes(struct craned *self, const char *list, GError **e
     return names->len || fail(error, "-N names no node");
 }
 
-static bool choose_nodes(struct craned *self, const char *list, GError **error)
+static bool choose_nodes(struct craned *self, const struct daemon_options *options, GError **error)
 {
-    if (list)
-        return choose_named_nodes(self, list, error);
+    if (options->is_dynamic || options->future) {
+        g_ptr_array_add(self->configs,
+                        joining_become_node(self->arena, self->conf->site, options, error));
+        return self->configs->pdata[0];
+    }
+    if (options->node_keys)
+        return fail(error, "there is no file %s, and only -Z takes a node's keys",
+                    options->node_keys);
+    if (options->node)
+        return choose_named_nodes(self, options->node, error);
     const Cluster *cluster = self->conf->cluster;
     for (size_t i = 0; i < cluster->n_nodes; i++)
         if (site_node_is_here(cluster->nodes[i]))
@@ -112,16 +126,31 @@ static struct daemon *become_daemon(struct craned *self, bool foreground)
     });
 }
 
+/* This is how the PAM module finds the machine's jobs. */
+static void publish_spool(Arena *arena, const struct node *node)
+{
+    const char *link =
+        arena_printf(arena, "%s/%s" SITE_SPOOL_LINK, node->site->run_dir, node->name);
+    unlink(link);
+    if (symlink(node->spool_dir, link) < 0)
+        log_warning("cannot make %s: %s", link, g_strerror(errno));
+}
+
 /* The relay's requests travel over the first agent's link. */
 static bool start_agents(struct craned *self, GError **error)
 {
     g_autofree char *supervisor = install_path(SUPERVISOR_PROGRAM);
     g_autofree char *step_supervisor = install_path(STEP_SUPERVISOR_PROGRAM);
+    g_autofree char *stay_supervisor = install_path(STAY_SUPERVISOR_PROGRAM);
     struct node node = {
         .site = self->conf->site,
         .host = site_this_host(self->arena),
         .supervisor_program = arena_strdup(self->arena, supervisor),
         .step_supervisor_program = arena_strdup(self->arena, step_supervisor),
+        .stay_supervisor_program = arena_strdup(self->arena, stay_supervisor),
+        .scripts = &slurm_script_dialect,
+        .conf_cache = self->conf_cache,
+        .has_just_booted = self->has_just_booted,
         .dialects = dialects,
         .open_files = self->open_files,
         .start_time = time(NULL),
@@ -134,6 +163,8 @@ static bool start_agents(struct craned *self, GError **error)
         node.spool_dir = site_agent_path(self->arena, node.site->spool_dir, node.config);
         if (!node.config)
             log_info("%s is the host of no node, so this agent only relays commands", node.host);
+        else
+            publish_spool(self->arena, &node);
         struct agent *agent = agent_create(&self->loop, &node, i ? NULL : self->relay, error);
         if (!agent)
             return false;
@@ -225,19 +256,16 @@ static int print_hardware(void)
 {
     g_autoptr(Arena) arena = arena_create();
     g_autoptr(GError) error = NULL;
-    g_autoptr(GArray) processors = topology_read(TOPOLOGY_CPUSET, &error);
-    if (!processors) {
+    const char *cpus = joining_describe_cpus(arena, &error);
+    if (!cpus) {
         g_printerr("craned: %s\n", error->message);
         return EXIT_FAILURE;
     }
-    struct topology_shape shape = topology_shape(processors);
     const Machine *machine = machine_describe(arena, &(LaunchPolicy)LAUNCH_POLICY__INIT);
     unsigned up = time(NULL) - machine->boot_time;
-    printf("NodeName=%s CPUs=%u Boards=1 SocketsPerBoard=%u CoresPerSocket=%u ThreadsPerCore=%u "
-           "RealMemory=%" PRIu64 "\nUpTime=%u-%02u:%02u:%02u\n",
-           site_this_host(arena), processors->len, shape.sockets, shape.cores_per_socket,
-           shape.threads_per_core, machine->memory_mib, up / 86400, up / 3600 % 24, up / 60 % 60,
-           up % 60);
+    printf("NodeName=%s %s RealMemory=%" PRIu64 "\nUpTime=%u-%02u:%02u:%02u\n",
+           site_this_host(arena), cpus, machine->memory_mib, up / 86400, up / 3600 % 24,
+           up / 60 % 60, up % 60);
     return EXIT_SUCCESS;
 }
 
@@ -250,12 +278,19 @@ int main(int argc, char **argv)
     g_autoptr(GPtrArray) configs = g_ptr_array_new();
     g_autoptr(GError) error = NULL;
     struct craned self = {.arena = arena, .configs = configs, .open_files = raise_open_files()};
+    self.has_just_booted = options.has_just_booted;
+    if (options.conf_server && !(self.conf_cache = joining_fetch_files(arena, &options, &error))) {
+        g_printerr("craned: %s\n", error->message);
+        return EXIT_FAILURE;
+    }
+    if (self.conf_cache)
+        options.conf = arena_printf(arena, "%s/slurm.conf", self.conf_cache);
     self.conf = slurm_conf_load(arena, options.conf, options.dir, &error);
     if (!self.conf) {
         slurm_conf_print_error("craned", error);
         return EXIT_FAILURE;
     }
-    if (!choose_nodes(&self, options.node, &error)) {
+    if (!choose_nodes(&self, &options, &error)) {
         g_printerr("craned: %s\n", error->message);
         return EXIT_FAILURE;
     }

@@ -7,6 +7,7 @@
 
 #include "compat/lsf/conf/elims.h"
 #include "compat/slurm/conf/conf.h"
+#include "compat/slurm/launch/site_scripts.h"
 #include "compat/slurm/token/token.h"
 #include "ctld/server/server.h"
 #include "ctld/server/snapshots.h"
@@ -158,6 +159,7 @@ static bool serve(struct cranectld *self, const struct slurm_conf *conf, Arena *
         .reload = reload,
         .reload_arg = self,
         .issue_token = token_issue,
+        .scripts = &slurm_script_dialect,
     };
     bool sound = (self->site->failover ? serve_by_rota : serve_alone)(self, arena);
     uv_loop_close(&loop);

@@ -6,6 +6,9 @@
 #include "model/cluster.pb-c.h"
 #include "util/arena.h"
 
+/* In the run directory, after a node's name: a link to its spool. */
+#define SITE_SPOOL_LINK ".spool"
+
 /* This machine's name, without its domain. */
 char *site_this_host(Arena *arena);
 

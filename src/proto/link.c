@@ -4,6 +4,8 @@
 
 #include "proto/link_private.h"
 #include "proto/status.h"
+#include <netdb.h>
+#include <string.h>
 
 enum {
     FRAMES_PER_TURN = 64,
@@ -294,6 +296,19 @@ size_t link_backlog(const struct link *link)
 struct identity link_peer(const struct link *link)
 {
     return link->channel ? link->channel->peer : (struct identity){(uid_t)-1, (gid_t)-1};
+}
+
+char *link_peer_address(const struct link *link)
+{
+    static const char mapped[] = "::ffff:";
+    struct sockaddr_storage address = {0};
+    socklen_t size = sizeof address;
+    char text[NI_MAXHOST];
+    if (!link->channel || getpeername(link->channel->fd, (struct sockaddr *)&address, &size) < 0 ||
+        address.ss_family == AF_UNIX ||
+        getnameinfo((struct sockaddr *)&address, size, text, sizeof text, NULL, 0, NI_NUMERICHOST))
+        return NULL;
+    return g_strdup(g_str_has_prefix(text, mapped) ? text + strlen(mapped) : text);
 }
 
 bool link_peer_is_trusted(const struct link *link)

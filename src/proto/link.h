@@ -81,6 +81,9 @@ void link_close(struct link *link);
 
 struct identity link_peer(const struct link *link);
 
+/* As text, for the caller to free; NULL for a Unix socket. */
+char *link_peer_address(const struct link *link);
+
 /* Whether the peer is root, or the user of the controller or of the agents. */
 bool link_peer_is_trusted(const struct link *link);
 

@@ -16,8 +16,13 @@
 struct daemon_options {
     const char *conf; /* -f; this and the next two may be NULL */
     const char *dir;
-    const char *node;    /* -N, which only an agent takes */
-    bool print_hardware; /* -C, likewise */
+    const char *node;        /* -N, which only an agent takes */
+    bool print_hardware;     /* -C, likewise */
+    bool is_dynamic;         /* -Z, and so on */
+    const char *node_keys;   /* a --conf that is KEY=VALUE words, or NULL */
+    const char *future;      /* the feature of -F, which may be empty; or NULL */
+    const char *conf_server; /* may be NULL */
+    bool has_just_booted;
     bool foreground;
     unsigned verbosity;
 };

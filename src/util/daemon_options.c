@@ -5,8 +5,10 @@
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
-#define AGENT_ROWS 2 /* the last ones */
+#define AGENT_ROWS 6 /* the last ones */
 
 static const struct {
     char letter;
@@ -20,6 +22,10 @@ static const struct {
     {'h', "help", NULL, "print this help"},
     {'N', "node", "LIST", "serve these nodes, and not all those whose host is this machine"},
     {'C', "hardware", NULL, "print this machine's line for slurm.conf"},
+    {'Z', "dynamic", NULL, "make this machine a node; --conf 'KEY=VALUE...' describes it"},
+    {'F', "future", "[FEATURE]", "become a FUTURE node that is like this machine"},
+    {'S', "conf-server", "HOST", "fetch the configuration from [USER@]HOST[:PORT],..."},
+    {'b', "booted", NULL, "say that the machine has just booted"},
 };
 
 static void print_help(size_t row_count)
@@ -27,7 +33,7 @@ static void print_help(size_t row_count)
     printf("Usage: %s [OPTION]...\n\n", program_invocation_short_name);
     for (size_t i = 0; i < row_count; i++) {
         g_autofree char *name = g_strjoin(" ", rows[i].name, rows[i].value, NULL);
-        printf("  -%c, --%-12s %s\n", rows[i].letter, name, rows[i].help);
+        printf("  -%c, --%-18s %s\n", rows[i].letter, name, rows[i].help);
     }
 }
 
@@ -41,7 +47,22 @@ static void take_option(struct daemon_options *options, int letter, size_t row_c
 {
     switch (letter) {
     case 'f':
-        options->conf = optarg;
+        if (row_count == G_N_ELEMENTS(rows) && strchr(optarg, '=') && access(optarg, F_OK) < 0)
+            options->node_keys = optarg;
+        else
+            options->conf = optarg;
+        break;
+    case 'Z':
+        options->is_dynamic = true;
+        break;
+    case 'F':
+        options->future = optarg ? optarg : "";
+        break;
+    case 'S':
+        options->conf_server = optarg;
+        break;
+    case 'b':
+        options->has_just_booted = true;
         break;
     case 'd':
         options->dir = optarg;
@@ -80,12 +101,14 @@ struct daemon_options daemon_parse_options(int argc, char **argv, bool takes_nod
 {
     size_t row_count = G_N_ELEMENTS(rows) - (takes_node ? 0 : AGENT_ROWS);
     struct option names[G_N_ELEMENTS(rows) + 1] = {0};
-    char letters[2 * G_N_ELEMENTS(rows) + 1] = "", *end = letters;
+    char letters[3 * G_N_ELEMENTS(rows) + 1] = "", *end = letters;
     for (size_t i = 0; i < row_count; i++) {
-        names[i] = (struct option){rows[i].name, rows[i].value != NULL, NULL, rows[i].letter};
+        int colons = !rows[i].value          ? no_argument
+                     : *rows[i].value == '[' ? optional_argument
+                                             : required_argument;
+        names[i] = (struct option){rows[i].name, colons, NULL, rows[i].letter};
         *end++ = rows[i].letter;
-        if (rows[i].value)
-            *end++ = ':';
+        end = mempcpy(end, "::", colons);
     }
     struct daemon_options options = {0};
     for (int letter; (letter = getopt_long(argc, argv, letters, names, NULL)) != -1;)

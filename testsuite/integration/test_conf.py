@@ -22,8 +22,8 @@ def test_crane_names_every_bad_line_and_starts_nothing(make_cluster):
 
 
 def test_unsupported_keys_are_reported_except_by_slurms_commands(make_cluster):
-    cluster = make_cluster("Prolog=/bin/true\nTCPTimeout=9", start=False)
-    warning = rf"{cluster.conf}:\d+: Prolog is not supported"
+    cluster = make_cluster("GpuFreqDef=low\nTCPTimeout=9", start=False)
+    warning = rf"{cluster.conf}:\d+: GpuFreqDef is not supported"
     assert re.search(warning, cluster.crane("up").stderr)
     for daemon in ("controller", "n1"):
         assert re.search(warning, cluster.log(daemon))
@@ -52,7 +52,7 @@ def test_a_rotated_log_is_opened_again(cluster, daemon):
 
 @pytest.mark.parametrize("daemon, command", [("controller", "cranectld"), ("n1", "craned -N n1")])
 def test_a_daemon_in_the_foreground_logs_to_both(make_cluster, daemon, command):
-    cluster = make_cluster("Prolog=/bin/true", start=False)
+    cluster = make_cluster("GpuFreqDef=low", start=False)
     with cluster.popen(*command.split(), "-D") as process:
         line = process.stderr.readline()
         process.kill()
@@ -91,6 +91,7 @@ def test_the_controller_serves_real_sites(shell, site, nodes):
     try:
         assert f" {nodes} nodes" in shell.out("crane", "up", "--conf", conf, "--dir", "state")
         shell.out("sbatch", "--wrap", "true")
-        assert shell.out("squeue", "-h", "-o", "%T") == "PENDING"
+        state = "CONFIGURING" if site == "cloud-powersave" else "PENDING"
+        assert shell.out("squeue", "-h", "-o", "%T") == state
     finally:
         shell.out("crane", "down")

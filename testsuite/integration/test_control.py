@@ -254,7 +254,7 @@ def test_shutdown_and_what_commands_say_afterwards(make_cluster):
         assert "Unable to contact slurm controller" in errors and "crane up" in errors
 
 
-@pytest.mark.parametrize("words", ["reboot n1", "create res=r bu=1"])
+@pytest.mark.parametrize("words", ["abort", "create res=r bu=1"])
 def test_what_is_lacking_is_named(cluster, words):
     done = cluster.run("scontrol", *words.split())
     assert done.returncode == 1

@@ -6,10 +6,15 @@ enum {
     MAX_NODES_NAMED = 5,
 };
 
+static bool is_switching(const NodeRow *node)
+{
+    return node->power == POWER__POWERING_DOWN || node->reboot == REBOOT__REBOOTING;
+}
+
 static bool is_in_service(const NodeRow *node)
 {
-    return node->state == NODE_ROW__STATE__UP && node->responding && !node->drain &&
-           !node->failing && !node->invalid;
+    return node->state == NODE_ROW__STATE__UP && (node->responding || node->power) &&
+           !is_switching(node) && !node->drain && !node->failing && !node->invalid;
 }
 
 static const char *describe_absence(const NodeRow *node)
@@ -18,6 +23,8 @@ static const char *describe_absence(const NodeRow *node)
         return "down";
     if (node->state == NODE_ROW__STATE__FUTURE)
         return "not installed yet";
+    if (is_switching(node))
+        return node->power ? "powering down" : "rebooting";
     return node->drain || node->failing || node->invalid ? "drained" : "not responding";
 }
 
@@ -30,7 +37,9 @@ static void say_unavailable(struct inquiry *inquiry, const GPtrArray *nodes)
             continue;
         why_say(inquiry, "Node %s is %s%s%s.", node->config->name, describe_absence(node),
                 *node->reason ? ": " : "", node->reason);
-        if (node->responding)
+        if (is_switching(node))
+            continue;
+        if (node->responding || node->power)
             why_advise(inquiry,
                        "Ask an administrator to run: scontrol update NodeName=%s State=RESUME",
                        node->config->name);

@@ -51,6 +51,11 @@ static void advise_reading_errors(struct inquiry *inquiry)
 static void explain_running(struct inquiry *inquiry)
 {
     const JobRow *row = inquiry->job.row;
+    if (*row->obstacle) {
+        why_say(inquiry, "It was given %s at %s, and waits for %s.", row->nodes,
+                why_time(inquiry, row->start_time), row->obstacle);
+        return;
+    }
     why_say(inquiry, "It started on %s at %s, and has run for %s.", row->nodes,
             why_time(inquiry, row->start_time), why_duration(inquiry, row->run_time));
     if (row->time_limit != TIME_UNLIMITED)
@@ -205,6 +210,15 @@ static void explain_out_of_memory(struct inquiry *inquiry)
 
 static void explain_completing(struct inquiry *inquiry)
 {
+    const JobRow *row = inquiry->job.row;
+    if (*row->obstacle) {
+        why_say(inquiry, "Since %s it has kept %s, waiting for %s.",
+                why_time(inquiry, row->end_time), row->nodes, row->obstacle);
+        why_advise(inquiry,
+                   "Its nodes take jobs again by themselves once that is over. If it never "
+                   "will be, an administrator can end it on the node, or set the node DOWN.");
+        return;
+    }
     why_say(inquiry,
             "It keeps %s until its last process there has gone. Any that outlasts SIGTERM by %s is "
             "killed.",
@@ -228,7 +242,10 @@ void why_explain_started(struct inquiry *inquiry)
         [JOB_STATE__PREEMPTED] = say_run,
     };
     const JobRow *row = inquiry->job.row;
-    if ((size_t)row->state < G_N_ELEMENTS(rules))
+    if (row->reason == REASON__PROLOG_FAILED)
+        why_say(inquiry, "Its Prolog failed%s%s.", *inquiry->job.outcome->detail ? ": " : "",
+                inquiry->job.outcome->detail);
+    else if ((size_t)row->state < G_N_ELEMENTS(rules) && rules[row->state])
         rules[row->state](inquiry);
     why_explain_preemption(inquiry);
     if (row->completing)

@@ -4,10 +4,12 @@
 
 #include <string.h>
 
+#include "craned/agent/conf_cache.h"
 #include "craned/agent/gpus.h"
 #include "craned/agent/handle.h"
 #include "craned/agent/machine.h"
 #include "craned/agent/runs.h"
+#include "craned/agent/upkeep.h"
 #include "model/hardware.h"
 #include "proto/link.h"
 #include "util/log.h"
@@ -22,10 +24,13 @@ struct agent {
     uv_loop_t *loop;
     struct node node;
     struct relay *relay;
-    struct runs *runs; /* NULL if it only relays */
-    struct door *door; /* likewise */
-    struct gpus *gpus; /* likewise */
-    bool awaits_gpus;  /* before it first connects */
+    struct runs *runs;     /* NULL if it only relays */
+    struct door *door;     /* likewise */
+    struct gpus *gpus;     /* likewise */
+    bool awaits_gpus;      /* before it first connects */
+    struct upkeep *upkeep; /* NULL if it only relays */
+    bool awaits_check;     /* of its health, before it first registers. That may use the relay. */
+    bool owes_hello;       /* meanwhile, on a link that is open */
     struct link *link;
     bool welcomed;
     uint32_t epoch; /* the highest of any leader */
@@ -58,6 +63,7 @@ static void retry_later(struct agent *agent, const char *cause)
     g_free(agent->last_cause);
     agent->last_cause = g_strdup(cause);
     agent->link = NULL;
+    agent->owes_hello = false;
     relay_through(agent, NULL);
     agent->welcomed = false;
     if (agent->runs)
@@ -147,11 +153,15 @@ static void send_hello(struct agent *agent)
     hello.cluster = node->site->cluster_name;
     hello.node = node->config->name;
     hello.problem = agent->problem;
+    hello.host = (char *)node->host;
+    hello.wants_files = node->conf_cache != NULL;
     gpus_describe(agent->gpus, &hello);
     hello.machine = machine_describe(arena, node->policy);
     if (hardware_is_found(node->config))
         hello.machine->hardware = find_hardware(arena, hello.machine);
     hello.machine->agent_start_time = node->start_time;
+    if (node->has_just_booted)
+        hello.machine->boot_time = node->start_time;
     hello.machine->spool_dir = (char *)node->spool_dir;
     runs_describe(agent->runs, arena, &hello);
     Report report = REPORT__INIT;
@@ -173,12 +183,21 @@ static void on_open(struct link *link, void *arg)
     if (link != agent->link)
         return;
     relay_through(agent, link);
-    if (agent->runs) {
+    agent->owes_hello = agent->awaits_check;
+    if (agent->runs && !agent->awaits_check)
         send_hello(agent);
+    if (agent->runs)
         return;
-    }
     uv_timer_stop(agent->timer);
     note_connected(agent);
+}
+
+static void keep_files(const struct agent *agent, const Welcome *welcome)
+{
+    g_autoptr(GError) error = NULL;
+    if (agent->node.conf_cache && welcome->n_files &&
+        !conf_cache_store(agent->node.conf_cache, welcome->files, welcome->n_files, &error))
+        log_error("%s", error->message);
 }
 
 static void take_welcome(struct agent *agent, Arena *arena, const Welcome *welcome)
@@ -198,6 +217,8 @@ static void take_welcome(struct agent *agent, Arena *arena, const Welcome *welco
     agent->welcome_arena = arena;
     beat_every(agent, MAX(welcome->heartbeat_interval, 1) * 1000ull);
     gpus_refresh(agent->gpus);
+    upkeep_refresh(agent->upkeep);
+    keep_files(agent, welcome);
     if (give_up_if_problem_changed(agent) || agent->welcomed)
         return;
     agent->welcomed = true;
@@ -218,6 +239,10 @@ static void take_order(struct agent *agent, const struct frame *frame)
                       order->base.unknown_fields->tag);
     else if (order->what_case == ORDER__WHAT_LOG_LEVEL)
         log_set_level(MIN(order->log_level, LOG_LEVEL_DEBUG));
+    else if (order->what_case == ORDER__WHAT_CHECK_HEALTH)
+        upkeep_check_health(agent->upkeep);
+    else if (order->what_case == ORDER__WHAT_REBOOT)
+        upkeep_reboot(agent->upkeep);
     else if (order->what_case == ORDER__WHAT_EXIT)
         uv_stop(agent->loop);
     else
@@ -271,6 +296,47 @@ static void on_copying(const RunKey *job, void *arg)
         send_report(agent, &report);
 }
 
+static void on_opened(const Opened *opened, void *arg)
+{
+    struct agent *agent = arg;
+    Report report = REPORT__INIT;
+    report.what_case = REPORT__WHAT_OPENED;
+    report.opened = (Opened *)opened;
+    if (*opened->failure)
+        log_error("job %u: %s", opened->run->job, opened->failure);
+    if (agent->welcomed)
+        send_report(agent, &report);
+}
+
+static void on_stuck(const RunKey *run, bool is_new, void *arg)
+{
+    struct agent *agent = arg;
+    Report report = REPORT__INIT;
+    report.what_case = REPORT__WHAT_STUCK;
+    report.stuck = (RunKey *)run;
+    if (is_new)
+        upkeep_report_stuck(agent->upkeep, run);
+    if (agent->welcomed)
+        send_report(agent, &report);
+}
+
+static void on_check_due(void *arg)
+{
+    struct agent *agent = arg;
+    Report report = REPORT__INIT;
+    report.what_case = REPORT__WHAT_HEALTH_CHECK_IS_DUE;
+    if (agent->welcomed)
+        send_report(agent, &report);
+}
+
+static void on_checked(void *arg)
+{
+    struct agent *agent = arg;
+    if (agent->owes_hello)
+        send_hello(agent);
+    agent->awaits_check = agent->owes_hello = false;
+}
+
 static void on_dropped(void *arg)
 {
     struct agent *agent = arg;
@@ -296,7 +362,9 @@ static void on_other_gpus(void *arg)
 struct agent *agent_create(uv_loop_t *loop, const struct node *node, struct relay *relay,
                            GError **error)
 {
-    static const struct runs_handlers handlers = {on_ended, on_dropped, on_copying};
+    static const struct runs_handlers handlers = {on_ended, on_dropped, on_copying, on_opened,
+                                                  on_stuck};
+    static const struct upkeep_handlers upkeep_handlers = {on_check_due, on_checked};
     struct agent *agent = g_new(struct agent, 1);
     *agent =
         (struct agent){.loop = loop, .node = *node, .relay = relay, .retry_ms = FIRST_RETRY_MS};
@@ -314,6 +382,9 @@ struct agent *agent_create(uv_loop_t *loop, const struct node *node, struct rela
     agent->timer = handle_create_timer(loop, agent);
     if (agent->runs)
         agent->gpus = gpus_create(loop, &agent->node, agent->runs, on_other_gpus, agent);
+    if (agent->runs)
+        agent->upkeep = upkeep_create(loop, &agent->node, &upkeep_handlers, agent);
+    agent->awaits_check = agent->upkeep && upkeep_check_health(agent->upkeep);
     agent->awaits_gpus = node->config && node->config->detects_gpus;
     if (!agent->awaits_gpus)
         uv_timer_start(agent->timer, connect_link, 0, 0);
@@ -329,6 +400,7 @@ void agent_close(struct agent *agent)
     if (agent->runs)
         keeper_destroy(agent->node.keeper, runs_are_idle(agent->runs));
     g_clear_pointer(&agent->gpus, gpus_destroy);
+    g_clear_pointer(&agent->upkeep, upkeep_destroy);
     g_clear_pointer(&agent->runs, runs_destroy);
     handle_destroy(agent->timer);
 }

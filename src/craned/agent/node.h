@@ -6,6 +6,7 @@
 
 #include "craned/confine/keeper.h"
 #include "craned/dialect.h"
+#include "proto/script_facts.h"
 
 struct node {
     const Site *site;
@@ -14,6 +15,11 @@ struct node {
     const char *spool_dir;
     const char *supervisor_program;
     const char *step_supervisor_program;
+    const char
+        *stay_supervisor_program; /* this and the next may be NULL, for a site with no scripts */
+    const struct script_dialect *scripts;
+    const char *conf_cache; /* where the controller's files are kept; NULL if it has its own */
+    bool has_just_booted;   /* it says so, whenever the machine did */
     const struct dialect *const *dialects; /* NULL ends them */
     rlim_t open_files;                     /* the soft limit that the agent was started with */
     time_t start_time;                     /* of the agent */

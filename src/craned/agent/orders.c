@@ -3,6 +3,7 @@
 
 #include "craned/agent/plan.h"
 #include "craned/agent/run.h"
+#include "model/duties.h"
 
 /* A run that has not reached a supervisor keeps the command until it does. */
 static void command_run(struct run *run, const Command *command)
@@ -210,10 +211,16 @@ void runs_obey(struct runs *runs, Arena *arena, Order *order)
     }
     if (run && order->what_case == ORDER__WHAT_STOP && order->stop->cause == STOP__CAUSE__UNWANTED)
         run_note_unwanted(run);
+    if (order->what_case == ORDER__WHAT_OPEN_STAY || order->what_case == ORDER__WHAT_CLOSE_STAY) {
+        runs_tend_stay(runs, arena, order->open_stay, order->what_case == ORDER__WHAT_CLOSE_STAY);
+        return;
+    }
     if (order->what_case == ORDER__WHAT_NO_COPYING)
         end_copies(runs, order);
     else if (key && !run)
         obey_for_unknown(runs, key, order);
+    else if (run && !run->outcome && run->key.step == STAY_STEP)
+        run_abandon_stay(run);
     else if (run && !run->outcome && run->key.step)
         pass_on(run, order);
     else if (run && !run->outcome)

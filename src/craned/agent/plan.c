@@ -103,7 +103,7 @@ static void plan_limits(Task *task, const struct job_start *start, const struct 
         const Invocation__Limit *limit = find_limit(start->invocation, rlimit_names[i].name);
         if (limit && (all_limits || site_propagates(node->policy, limit->name)))
             add_limit(start->arena, task, rlimit_names[i].resource, limit->soft, false);
-        else if (rlimit_names[i].resource == RLIMIT_NOFILE)
+        else if (rlimit_names[i].resource == RLIMIT_NOFILE && !*node->policy->pam_service)
             add_limit(start->arena, task, RLIMIT_NOFILE, node->open_files, false);
     }
     uint64_t memory = start->share->memory_mib << 20;
@@ -282,6 +282,9 @@ Plan *plan_start(struct job_start *start, const struct node *node, const struct 
     Plan *plan = arena_message(arena, &plan__descriptor);
     plan->credentials = plan_credentials(arena, start->launch, owner);
     plan->script = task;
+    plan->unkillable_timeout = node->policy->unkillable_timeout;
+    plan->pam_service = node->policy->pam_service;
+    plan->user = *plan->pam_service ? (char *)start->user : "";
     if (dialect->amend_plan)
         dialect->amend_plan(start, plan);
     return plan;

@@ -21,7 +21,7 @@ struct supervisor {
     GQueue *queue; /* the pool's that it is in */
     GList place;
     pid_t pid;
-    bool adopted; /* it may be of another version, so it takes no further run */
+    bool retires; /* as does one that is adopted, since it may be of another version */
     bool has_visitors;
     uid_t user; /* of those */
     void *holder;
@@ -94,6 +94,9 @@ static void take_event(struct supervisor *supervisor, const Event *event)
         pool->handlers->on_outcome(supervisor->holder, event->saved, true);
     } else if (is_lent && event->what_case == EVENT__WHAT_UNSAVED) {
         pool->handlers->on_outcome(supervisor->holder, event->unsaved, false);
+    } else if (is_lent &&
+               (event->what_case == EVENT__WHAT_OPENED || event->what_case == EVENT__WHAT_STUCK)) {
+        pool->handlers->on_news(supervisor->holder, event);
     } else if (event->what_case == EVENT__WHAT_COPYING && pool->handlers->on_copying) {
         pool->handlers->on_copying(event->copying, pool->arg);
     } else if (event->what_case == EVENT__WHAT_IDLE) {
@@ -221,7 +224,7 @@ bool pool_adopt(struct pool *pool, pid_t pid, void *holder, struct supervisor **
         return is_gone;
     }
     *adopted = attach(pool, fd, pid, &pool->lent);
-    (*adopted)->adopted = true;
+    (*adopted)->retires = true;
     (*adopted)->holder = holder;
     return true;
 }
@@ -236,13 +239,18 @@ static void trim(uv_timer_t *timer)
 void pool_give_back(struct supervisor *supervisor)
 {
     struct pool *pool = supervisor->pool;
-    if (supervisor->adopted) {
+    if (supervisor->retires) {
         let_go(supervisor);
         return;
     }
     move_to(supervisor, supervisor->has_visitors ? &pool->lingering : &pool->idle);
     if (pool->idle.length > KEPT_IDLE && !uv_is_active((uv_handle_t *)pool->trim_timer))
         uv_timer_start(pool->trim_timer, trim, TRIM_AFTER_MS, 0);
+}
+
+void supervisor_retire(struct supervisor *supervisor)
+{
+    supervisor->retires = true;
 }
 
 void supervisor_set_holder(struct supervisor *supervisor, void *holder)

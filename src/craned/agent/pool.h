@@ -19,7 +19,8 @@ struct pool_handlers {
     void (*on_failure)(const char *cause, void *arg); /* of one that was starting */
     void (*on_outcome)(void *holder, const Outcome *outcome, bool saved);
     void (*on_loss)(void *holder); /* the supervisor is gone, and must not be given back */
-    void (*on_copying)(const RunKey *job, void *arg); /* only crane-tasks causes it */
+    void (*on_copying)(const RunKey *job, void *arg);  /* only crane-tasks causes it */
+    void (*on_news)(void *holder, const Event *event); /* `opened` or `stuck` */
 };
 
 /* `spool` is that directory, which must stay open. The pool reaps every child of this process. */
@@ -41,6 +42,9 @@ bool pool_adopt(struct pool *pool, pid_t pid, void *holder, struct supervisor **
 
 /* Takes back one whose run has ended. If it still has visitors, it is idle once they have gone. */
 void pool_give_back(struct supervisor *supervisor);
+
+/* It takes no run after this one. */
+void supervisor_retire(struct supervisor *supervisor);
 
 void supervisor_set_holder(struct supervisor *supervisor, void *holder);
 pid_t supervisor_pid(const struct supervisor *supervisor);

@@ -20,12 +20,15 @@ struct run {
     Arena *arena;
     struct job_start start;
     GPtrArray *early_commands; /* in the arena */
+    Stay *stay;                /* likewise: the last order for one, until it is passed on */
 
     uint32_t slot;
     const char *script_dir;
     struct supervisor *supervisor;
     pid_t session; /* its supervisor's; 0 if that was before a reboot */
     uid_t uid;
+    bool closes; /* it is a stay, and has been told to */
+    bool is_stuck;
 
     uint64_t gpu_busy_us;
     uint64_t max_gpu_memory_mib;
@@ -47,6 +50,8 @@ struct runs {
     struct spool *spool;
     struct pool *pool;
     struct pool *step_pool;
+    struct pool *stay_pool; /* NULL if the node has no such program */
+    GQueue stays;           /* whose orders wait for a name or a supervisor */
     struct spent *spent;
     GHashTable *early; /* what was ordered for steps whose launchers have yet to come */
     GQueue visitors;   /* that wait for a name or a supervisor */
@@ -90,3 +95,16 @@ void runs_fail_waiting(const char *cause, void *arg);
 /* The same two, for visitors. */
 void runs_serve_visitors(void *arg);
 void runs_refuse_visitors(const char *cause, void *arg);
+
+/* The same two, for stays. */
+void runs_serve_stays(void *arg);
+void runs_fail_stays(const char *cause, void *arg);
+
+/* It takes the arena that holds the order. */
+void runs_tend_stay(struct runs *runs, Arena *arena, Stay *stay, bool closes);
+
+/* Closes a stay that the controller has given up. */
+void run_abandon_stay(struct run *run);
+
+/* For Credentials.mounts, of any of the job's runs. */
+char *runs_find_mounts(const struct runs *runs, const RunKey *key, Arena *arena);

@@ -117,6 +117,8 @@ static void on_outcome(void *holder, const Outcome *outcome, bool saved)
         run_end(run, outcome);
     if (run->runs->waiting.head)
         runs_dispatch(run->runs);
+    if (run->runs->stays.head)
+        runs_serve_stays(run->runs);
     if (was_unwanted)
         runs_serve_visitors(run->runs);
 }
@@ -266,9 +268,13 @@ void runs_note_gpu_use(struct runs *runs, const GpuSurvey *survey, uint64_t elap
 void runs_repeat_ends(struct runs *runs)
 {
     g_autoptr(GList) all = g_hash_table_get_values(runs->table);
-    for (GList *place = all; place; place = place->next)
-        if (((struct run *)place->data)->outcome)
-            report_end(place->data);
+    for (GList *place = all; place; place = place->next) {
+        struct run *run = place->data;
+        if (run->outcome)
+            report_end(run);
+        else if (run->is_stuck)
+            runs->handlers->on_stuck(&run->key, false, runs->arg);
+    }
 }
 
 bool runs_are_idle(const struct runs *runs)
@@ -292,19 +298,38 @@ static void on_copying(const RunKey *job, void *arg)
         runs->handlers->on_copying(job, runs->arg);
 }
 
+static void on_news(void *holder, const Event *event)
+{
+    struct run *run = holder;
+    const struct runs *runs = run->runs;
+    Opened opened = OPENED__INIT;
+    if (event->what_case == EVENT__WHAT_OPENED && runs->handlers->on_opened) {
+        opened.run = &run->key;
+        opened.failure = event->opened;
+        runs->handlers->on_opened(&opened, runs->arg);
+    } else if (event->what_case == EVENT__WHAT_STUCK && runs->handlers->on_stuck) {
+        run->is_stuck = true;
+        runs->handlers->on_stuck(&run->key, true, runs->arg);
+    }
+}
+
 static void on_name(void *arg)
 {
     runs_retry_nameless(arg);
     runs_serve_visitors(arg);
+    runs_serve_stays(arg);
 }
 
 struct runs *runs_create(uv_loop_t *loop, const struct node *node,
                          const struct runs_handlers *handlers, void *arg, GError **error)
 {
-    static const struct pool_handlers pool_handlers = {runs_dispatch, runs_fail_waiting, on_outcome,
-                                                       on_supervisor_loss, NULL};
+    static const struct pool_handlers pool_handlers = {
+        runs_dispatch, runs_fail_waiting, on_outcome, on_supervisor_loss, NULL, on_news};
     static const struct pool_handlers step_handlers = {runs_serve_visitors, runs_refuse_visitors,
-                                                       on_outcome, on_supervisor_loss, on_copying};
+                                                       on_outcome,          on_supervisor_loss,
+                                                       on_copying,          on_news};
+    static const struct pool_handlers stay_handlers = {
+        runs_serve_stays, runs_fail_stays, on_outcome, on_supervisor_loss, NULL, on_news};
     struct spool *spool = spool_open(node->spool_dir, error);
     if (!spool)
         return NULL;
@@ -325,6 +350,9 @@ struct runs *runs_create(uv_loop_t *loop, const struct node *node,
         .stray_timer = handle_create_timer(loop, runs),
         .unwanted_timer = handle_create_timer(loop, runs),
     };
+    if (node->stay_supervisor_program)
+        runs->stay_pool = pool_create(loop, node->stay_supervisor_program, spool_dir_fd(spool),
+                                      &stay_handlers, runs);
     if (!runs->spent || !recover_all(runs, error) || !pool_provide(runs->pool, 1, error)) {
         runs_destroy(runs);
         return NULL;
@@ -341,6 +369,7 @@ void runs_destroy(struct runs *runs)
     owners_destroy(runs->owners);
     pool_destroy(runs->pool);
     pool_destroy(runs->step_pool);
+    g_clear_pointer(&runs->stay_pool, pool_destroy);
     g_queue_clear_full(&runs->visitors, (GDestroyNotify)visitor_destroy);
     g_clear_pointer(&runs->spent, spent_close);
     spool_close(runs->spool);

@@ -20,7 +20,9 @@ struct runs;
 struct runs_handlers {
     void (*on_ended)(const Ended *ended, void *arg);
     void (*on_dropped)(void *arg); /* the controller needs a new Hello. It comes from the loop. */
-    void (*on_copying)(const RunKey *job, void *arg); /* see Report; optional */
+    void (*on_copying)(const RunKey *job, void *arg);   /* see Report; optional */
+    void (*on_opened)(const Opened *opened, void *arg); /* these two are optional too */
+    void (*on_stuck)(const RunKey *run, bool is_new, void *arg);
 };
 
 /* Opens the spool, and adopts the runs that earlier agents left. The node must outlive it. */
@@ -39,7 +41,7 @@ bool runs_are_idle(const struct runs *runs);
 /* Counts what each run's processes use of GPUs as if it had held for that long. */
 void runs_note_gpu_use(struct runs *runs, const GpuSurvey *survey, uint64_t elapsed_us);
 
-/* Calls on_ended again for each run that has ended. */
+/* Calls on_ended again for each run that has ended, and on_stuck likewise. */
 void runs_repeat_ends(struct runs *runs);
 
 /* Drops the runs that have not reached a supervisor: the controller may have moved them by the time

@@ -49,6 +49,9 @@ static void hand_over(struct run *run, const struct owner *owner)
     run->start.policy = node->policy;
     command.plan = plan_start(&run->start, node, owner);
     command.plan->slot = run->slot;
+    command.plan->credentials->mounts = runs_find_mounts(run->runs, &run->key, run->arena);
+    if (*node->policy->pam_service)
+        supervisor_retire(run->supervisor);
     if (node->policy->confinement)
         plan_confinement(command.plan, &run->start, node, keeper_premises(node->keeper));
     supervisor_send(run->supervisor, &command);

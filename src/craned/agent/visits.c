@@ -150,6 +150,8 @@ static void launch(struct runs *runs, struct supervisor *supervisor, Visit *visi
     }
     run->supervisor = supervisor;
     supervisor_set_holder(supervisor, run);
+    if (*visit->policy->pam_service)
+        supervisor_retire(supervisor);
     run_repeat_early_orders(run);
     log_debug("step %u.%u started under process %d", run->key.job, run->key.step - 1, run->session);
 }
@@ -159,6 +161,7 @@ static void hand_over(struct runs *runs, struct supervisor *supervisor,
 {
     Visit *visit = describe_visit(runs->node, visitor);
     visit->credentials = plan_credentials(visitor->arena, visitor->grant->job, owner);
+    visit->credentials->mounts = runs_find_mounts(runs, visitor->grant->job->run, visitor->arena);
     visit->user = owner->name;
     visit->home = owner->home;
     if (is_launch(visitor)) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "model/devices.h"
+#include "model/duties.h"
 
 #define MIB_SHIFT 20
 #define MAX_BYTES 0x1p62
@@ -81,6 +82,8 @@ char *allowance_name_job(Arena *arena, const RunKey *run)
 
 char *allowance_name_step(Arena *arena, const RunKey *run)
 {
+    if (run->step == STAY_STEP)
+        return "step_extern";
     return run->step ? arena_printf(arena, "step_%u", run->step - 1) : "step_batch";
 }
 

@@ -147,6 +147,8 @@ bool enclosure_open(const Enclosure *enclosure, GError **error)
 
 bool enclosure_enter(const Enclosure *enclosure, uint32_t task, GError **error)
 {
+    if (!cgroup_begin(error))
+        return false;
     for (size_t i = 0; i < enclosure->n_hierarchies; i++) {
         g_autofree char *leaf = name_leaf(enclosure, enclosure->hierarchies[i], task);
         if (!cgroup_move(enclosure->hierarchies[i], leaf, 0, error)) /* 0: whoever writes it */

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 
+#include "craned/step/pam_session.h"
 #include "craned/step/post.h"
 #include "craned/step/watch.h"
 
@@ -29,8 +30,14 @@ static void become_idle(struct supervisor *self)
 
 static void advance(struct supervisor *self)
 {
-    if (self->state != WATCHING || watch_advance(&self->watch))
+    if (self->state != WATCHING)
         return;
+    if (watch_advance(&self->watch)) {
+        if (watch_has_stuck(&self->watch))
+            post_send_stuck(&self->post);
+        return;
+    }
+    pam_session_close();
     bool saved = ledger_end(self->post.ledger, self->start->plan->slot, &self->watch.outcome);
     post_send_outcome(&self->post, &self->watch.outcome, saved);
     if (saved)
@@ -60,6 +67,7 @@ static void take_command(struct supervisor *self)
 static void take_agent(struct supervisor *self)
 {
     post_accept_agent(&self->post);
+    self->watch.told_stuck = false;
     if (self->state == HOLDING)
         post_send_outcome(&self->post, &self->watch.outcome, false);
 }

@@ -127,6 +127,13 @@ void post_send_outcome(const struct post *self, const Outcome *outcome, bool sav
     post_send(self, &event);
 }
 
+void post_send_stuck(const struct post *self)
+{
+    Event event = EVENT__INIT;
+    event.what_case = EVENT__WHAT_STUCK;
+    post_send(self, &event);
+}
+
 void post_note_children(const struct post *self)
 {
     struct signalfd_siginfo event;

@@ -35,6 +35,8 @@ void post_accept_agent(struct post *self);
 void post_send(const struct post *self, const Event *event);
 void post_send_outcome(const struct post *self, const Outcome *outcome, bool saved);
 
+void post_send_stuck(const struct post *self);
+
 /* Empties child_events. */
 void post_note_children(const struct post *self);
 

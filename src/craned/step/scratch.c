@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "craned/step/chore.h"
+#include "craned/step/mounts.h"
 
 #define OPEN_DIRS 16
 #define PATIENCE_S 5
@@ -19,7 +20,7 @@ static char *name(Arena *arena, const RunKey *step, pid_t supervisor, const char
                         supervisor, end);
 }
 
-char *scratch_create(Arena *arena, const RunKey *step, const Credentials *owner)
+static char *create(Arena *arena, const RunKey *step, const Credentials *owner)
 {
     char *path = name(arena, step, getpid(), "XXXXXX");
     if (!mkdtemp(path))
@@ -30,6 +31,18 @@ char *scratch_create(Arena *arena, const RunKey *step, const Credentials *owner)
     rmdir(path);
     errno = code;
     return NULL;
+}
+
+char *scratch_create(Arena *arena, const RunKey *step, const Credentials *owner)
+{
+    if (!*owner->mounts)
+        return create(arena, step, owner);
+    int home = mounts_remember();
+    if (home < 0)
+        return NULL;
+    char *path = mounts_enter(owner->mounts) ? create(arena, step, owner) : NULL;
+    mounts_return(home);
+    return path;
 }
 
 static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
@@ -46,7 +59,7 @@ static bool remove_tree(const void *path)
 
 void scratch_remove(const Credentials *owner, const char *path)
 {
-    if (rmdir(path) < 0 && errno == ENOTEMPTY)
+    if (*owner->mounts || (rmdir(path) < 0 && errno == ENOTEMPTY))
         chore_run(owner, remove_tree, path, PATIENCE_S);
 }
 

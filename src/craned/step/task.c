@@ -19,6 +19,7 @@
 #include "craned/step/closing.h"
 #include "craned/step/hooks.h"
 #include "craned/step/login.h"
+#include "craned/step/mounts.h"
 
 #define FALLBACK_DIR "/tmp"
 #define NOTICE_TIMEOUT 10 /* seconds */
@@ -54,6 +55,8 @@ void task_complain(const char *wording, const char *path, int error)
  * left of the job belongs to its owner. */
 bool task_become_owner(const Credentials *owner, int last_kept)
 {
+    if (!mounts_enter(owner->mounts))
+        return false;
     if (geteuid() == 0 && (setgroups(owner->n_groups, owner->groups) < 0 ||
                            setgid(owner->gid) < 0 || setuid(owner->uid) < 0))
         return false;

@@ -15,6 +15,7 @@
 #include "craned/step/closing.h"
 #include "craned/step/family.h"
 #include "craned/step/meter.h"
+#include "craned/step/pam_session.h"
 #include "model/job.h"
 
 #define NOTICE_PATIENCE_MS 1000
@@ -53,6 +54,17 @@ static bool open_enclosure(struct watch *watch)
     return !problem || fail_confinement(watch->report, problem);
 }
 
+static bool open_session(struct watch *watch)
+{
+    const char *problem = pam_session_open(watch->plan->pam_service, watch->plan->user);
+    if (!problem)
+        return true;
+    fail_confinement(watch->report, problem);
+    watch->report->fault = OUTCOME__FAULT__USER;
+    watch->report->exit_code = 1;
+    return false;
+}
+
 static noreturn void become_script(struct watch *watch)
 {
     const Plan *plan = watch->plan;
@@ -81,6 +93,8 @@ void watch_start(struct watch *watch, const Plan *plan, struct task_report *repo
         fail_start(watch, "cannot write to the spool");
         return;
     }
+    if (*plan->pam_service && !open_session(watch))
+        return;
     if (plan->enclosure && !open_enclosure(watch))
         return;
     watch->script = fork();
@@ -235,6 +249,7 @@ static void make_next_move(struct watch *watch)
         if (watch->cgroups)
             watch->cgroups->kill(watch->plan->enclosure);
         family_kill();
+        watch->killed_at_ms = watch->killed_at_ms ? watch->killed_at_ms : now_ms();
         watch->sweep_interval_ms = MIN(2 * watch->sweep_interval_ms + 1, MAX_SWEEP_INTERVAL_MS);
         enter_phase(watch, WATCH_KILLING, watch->sweep_interval_ms);
         return;
@@ -336,6 +351,7 @@ static void label_lack_of_memory(struct watch *watch)
 bool watch_advance(struct watch *watch)
 {
     if (!reap(watch)) {
+        watch->killed_at_ms = 0;
         if (watch->settled)
             return false;
         if (start_afterword(watch))
@@ -355,4 +371,13 @@ bool watch_advance(struct watch *watch)
     if (watch->phase != WATCH_RUNNING && now_ms() >= watch->deadline_ms)
         make_next_move(watch);
     return true;
+}
+
+bool watch_has_stuck(struct watch *watch)
+{
+    int64_t patience_ms = watch->plan->unkillable_timeout * 1000LL;
+    if (watch->told_stuck || !patience_ms || !watch->killed_at_ms ||
+        now_ms() - watch->killed_at_ms < patience_ms)
+        return false;
+    return watch->told_stuck = true;
 }

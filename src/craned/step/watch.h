@@ -23,6 +23,8 @@ struct watch {
     enum watch_phase phase;
     int64_t deadline_ms; /* of the phase's next move */
     int sweep_interval_ms;
+    int64_t killed_at_ms; /* when those that are left first got SIGKILL, or 0 */
+    bool told_stuck;      /* clear it for a new agent */
     bool more_to_reap;
     bool paused;
     int64_t stop_at_ms; /* when SIGSTOP is to follow SIGTSTP, or 0 */
@@ -60,3 +62,6 @@ int watch_patience(const struct watch *watch);
 
 /* Reaps, and does whatever is due. Once the run has ended it is false, and the outcome is final. */
 bool watch_advance(struct watch *watch);
+
+/* True once, when processes have outlasted SIGKILL by the plan's time-out. */
+bool watch_has_stuck(struct watch *watch);

@@ -135,6 +135,7 @@ struct crew *crew_create(struct session *launcher, const struct dialect *dialect
         crew->service_count++;
     crew->service_states = arena_new(arena, void *, crew->service_count + 1);
     crew->plan.credentials = visit->credentials;
+    crew->plan.unkillable_timeout = visit->policy->unkillable_timeout;
     crew->plan.script = arena_message(arena, &task__descriptor);
     watch_prepare(&crew->watch, &crew->plan, &crew->idle_report);
     crew->watch.on_exit = on_child_exit;
@@ -162,6 +163,11 @@ void crew_destroy(struct crew *crew)
     g_ptr_array_unref(crew->early_orders);
     session_unref(crew->launcher);
     arena_destroy(crew->step.arena);
+}
+
+struct watch *crew_watch(struct crew *crew)
+{
+    return &crew->watch;
 }
 
 bool crew_is_for(const struct crew *crew, const struct session *session)

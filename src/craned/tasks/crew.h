@@ -12,6 +12,8 @@ struct crew *crew_create(struct session *launcher, const struct dialect *dialect
 /* Only once it has ended. Each of its visitors then gets this node's last word. */
 void crew_destroy(struct crew *crew);
 
+struct watch *crew_watch(struct crew *crew);
+
 bool crew_is_for(const struct crew *crew, const struct session *session);
 
 /* What its launcher, and any other session that it is for, say and do. */

@@ -6,6 +6,7 @@
 #include "compat/slurm/launch/dialect.h"
 #include "craned/step/ledger.h"
 #include "craned/step/post.h"
+#include "craned/step/watch.h"
 #include "craned/tasks/copy.h"
 #include "craned/tasks/crew.h"
 #include "craned/tasks/usage.h"
@@ -135,6 +136,8 @@ static void take_command(struct supervisor *self)
 static void take_agent(struct supervisor *self)
 {
     post_accept_agent(&self->post);
+    if (self->crew)
+        crew_watch(self->crew)->told_stuck = false;
     if (self->unsaved)
         post_send_outcome(&self->post, self->unsaved, false);
 }
@@ -143,6 +146,8 @@ static void take_agent(struct supervisor *self)
 static void advance_crew(struct supervisor *self)
 {
     const Outcome *outcome = self->crew ? crew_advance(self->crew) : NULL;
+    if (self->crew && watch_has_stuck(crew_watch(self->crew)))
+        post_send_stuck(&self->post);
     if (!outcome)
         return;
     bool saved = ledger_end(self->post.ledger, self->slot, outcome);

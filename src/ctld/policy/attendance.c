@@ -31,7 +31,7 @@ static uint32_t limit_of(const struct policy *policy, const struct job *job)
 static int64_t due_time(const struct policy *policy, const struct job *job)
 {
     const int64_t *visit = g_hash_table_lookup(policy->visits, GUINT_TO_POINTER(job->id));
-    int64_t start = job->progress.start_time;
+    int64_t start = job->progress.start_time + job->progress.ready_after;
     uint32_t limit = limit_of(policy, job);
     if (visit)
         return limit ? *visit + limit + 1 : TIME_NEVER;
@@ -46,7 +46,7 @@ int64_t attendance_review(struct policy *policy, const struct job *job)
         g_hash_table_remove(policy->visits, GUINT_TO_POINTER(job->id));
         return TIME_NEVER;
     }
-    int64_t due = due_time(policy, job);
+    int64_t due = job_is_preparing(job) ? TIME_NEVER : due_time(policy, job);
     if (due > policy->now)
         return due;
     emit_stopping(policy, job,

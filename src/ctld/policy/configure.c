@@ -2,8 +2,11 @@
 #include <string.h>
 
 #include "ctld/policy/accounts/change.h"
+#include "ctld/policy/configure.h"
+#include "ctld/policy/dynamic.h"
 #include "ctld/policy/emit.h"
 #include "ctld/policy/nodes.h"
+#include "ctld/policy/power/changes.h"
 #include "ctld/policy/rank/resets.h"
 #include "ctld/policy/runs.h"
 #include "ctld/state/accounts.h"
@@ -67,7 +70,7 @@ void policy_keep_configuration(struct policy *policy)
     settle_configuration(policy);
 }
 
-bool policy_configure(struct policy *policy, const Cluster *cluster, GError **error)
+bool configure_as(struct policy *policy, const Cluster *cluster, GError **error)
 {
     for (size_t i = 0; i < cluster->n_nodes; i++) {
         if (!check_node(cluster->nodes[i], error))
@@ -75,11 +78,18 @@ bool policy_configure(struct policy *policy, const Cluster *cluster, GError **er
     }
     emit_begin_rearranging(policy);
     evict_from_removed_nodes(policy, cluster);
-    emit(policy, &RECORD(CONFIGURED, configured, with_reports(policy, cluster)));
+    g_autofree Cluster *copy = message_clone(with_reports(policy, cluster));
+    copy->n_files = 0;
+    emit(policy, &RECORD(CONFIGURED, configured, copy));
     settle_configuration(policy);
-    if (*cluster->policy->default_qos)
+    if (*copy->policy->default_qos)
         accounts_found(policy);
     return true;
+}
+
+bool policy_configure(struct policy *policy, const Cluster *cluster, GError **error)
+{
+    return configure_as(policy, dynamic_merge(policy, cluster), error);
 }
 
 static bool uses_partition(const struct job *job, const char *name)
@@ -141,6 +151,10 @@ bool policy_change_partition(struct policy *policy, const ChangePartition *chang
     if (!copy_fields(&config, change->config, change->fields, change->n_fields, error))
         return false;
     config.name = name;
+    config.is_dynamic = creates || old->config->is_dynamic;
+    config.is_altered = true;
+    if (!creates && config.nodes != old->config->nodes)
+        config.takes_new_nodes = config.n_new_node_features = 0;
     if (!state_names_only_nodes(policy->state, config.nodes))
         return refuse(error, STATUS__NO_SUCH_NODE, "not all of %s are nodes", config.nodes);
     if (*config.qos && (creates || config.qos != old->config->qos) &&
@@ -156,6 +170,7 @@ static bool change_state(NodeStatus *status, UpdateNodes__Change change)
     switch (change) {
     case UPDATE_NODES__CHANGE__RESUME:
     case UPDATE_NODES__CHANGE__IDLE:
+        was_out |= changes_resume(status);
         nodes_clear_faults(status);
         return !status->invalid && (was_out || change == UPDATE_NODES__CHANGE__IDLE);
     case UPDATE_NODES__CHANGE__UNDRAIN:
@@ -166,16 +181,33 @@ static bool change_state(NodeStatus *status, UpdateNodes__Change change)
     case UPDATE_NODES__CHANGE__DRAIN:
     case UPDATE_NODES__CHANGE__FAIL:
         status->drain = change == UPDATE_NODES__CHANGE__DRAIN;
+        status->drained_for_power = false;
+        if (status->after_reboot == AFTER_REBOOT__UNDRAINED)
+            status->after_reboot = AFTER_REBOOT__AS_BEFORE;
         status->failing = !status->drain;
         return true;
     case UPDATE_NODES__CHANGE__DOWN:
     case UPDATE_NODES__CHANGE__FUTURE:
         status->down = change == UPDATE_NODES__CHANGE__DOWN;
         status->future = !status->down;
+        status->is_mapped &= !status->future;
         return true;
     default:
         return change == UPDATE_NODES__CHANGE__KEEP;
     }
+}
+
+static bool update_power(struct policy *policy, const struct caller *caller,
+                         const UpdateNodes *update, const struct node *node)
+{
+    NodeStatus status = *node->status;
+    if (!changes_request(policy, &status, update, caller->uid))
+        return false;
+    nodes_set_status(policy, node, &status);
+    if (update->change == UPDATE_NODES__CHANGE__POWER_DOWN_NOW)
+        runs_evict(policy, node,
+                   arena_printf(policy->scratch, "node %s was powered down", node->config->name));
+    return true;
 }
 
 static bool update_status(struct policy *policy, const struct caller *caller,
@@ -286,11 +318,16 @@ bool policy_update_nodes(struct policy *policy, const struct caller *caller,
     if (!state_collect_nodes(policy->state, update->nodes, nodes) || !nodes->len)
         return refuse(error, STATUS__NO_SUCH_NODE, "not all of \"%s\" are nodes", update->nodes);
     nodes_sort_unique(nodes);
+    if ((update->change == UPDATE_NODES__CHANGE__REBOOT ||
+         update->change == UPDATE_NODES__CHANGE__REBOOT_SOON) &&
+        !*policy->state->cluster->launch->reboot_program)
+        return refuse(error, STATUS__UNSUPPORTED, "the site has no program that reboots nodes");
     if (update->n_fields && !update_configs(policy, update, nodes, error))
         return false;
     const struct node *refused = NULL;
     for (size_t i = 0; i < nodes->len; i++) {
-        if (!update_status(policy, caller, update, nodes->pdata[i]))
+        if (!(changes_is_of_power(update->change) ? update_power : update_status)(
+                policy, caller, update, nodes->pdata[i]))
             refused = nodes->pdata[i];
     }
     return !refused || refuse(error, STATUS__BAD_NODE_STATE,

@@ -3,6 +3,7 @@
 #include "ctld/policy/backfill/plan.h"
 #include "ctld/policy/billing.h"
 #include "ctld/policy/namesakes.h"
+#include "ctld/policy/power/power.h"
 #include "ctld/policy/preempt/preempt.h"
 #include "ctld/policy/queue.h"
 #include "ctld/policy/quota.h"
@@ -39,6 +40,8 @@ static uint32_t subject_of(const Record *record)
         return record->stopping->job;
     case RECORD__WHAT_ENDED:
         return record->ended->job;
+    case RECORD__WHAT_DUTIES_LEFT:
+        return record->duties_left->job;
     case RECORD__WHAT_PAUSED:
         return record->paused->job;
     case RECORD__WHAT_HELD:
@@ -114,8 +117,10 @@ static void apply_to_job(struct policy *policy, Record *record, struct job *job)
     refresh_seats(policy, nodes);
 
     Record__WhatCase what = record->what_case;
-    if (what == RECORD__WHAT_STARTED || what == RECORD__WHAT_ENDED)
+    if (what == RECORD__WHAT_STARTED || what == RECORD__WHAT_ENDED) {
         watchers_stir(policy, job);
+        power_note_use(policy, nodes);
+    }
     if (what == RECORD__WHAT_ENDED && job->array && policy->seats)
         queue_unthrottle(policy, job->array->info.id);
     if (what == RECORD__WHAT_SPLIT ||
@@ -212,10 +217,15 @@ void emit_note_presence(struct policy *policy, const struct node *node)
         return;
     const struct presence *presence = g_hash_table_lookup(policy->presences, node->config->name);
     struct seat *seat = seat_of(policy->seats, node);
-    bool available = presence && presence->responding && node_is_in_service(node);
-    if (available == seat->available)
+    bool available =
+        presence && node_is_in_service(node) && power_offers(policy, node, presence->responding);
+    bool asleep = available && node->status->power != POWER__POWERED_UP;
+    power_note_node(policy, node);
+    if (available == seat->available && asleep == seat->asleep)
         return;
+    policy->seats->sleepers += asleep - seat->asleep;
     seat->available = available;
+    seat->asleep = asleep;
     seats_refresh(policy->seats, seat);
     policy->availability_epoch++;
     policy->changes++;
@@ -249,6 +259,7 @@ void emit_end_rearranging(struct policy *policy)
     preempt_init(policy);
     priority_rearrange(policy);
     accrual_rearrange(policy);
+    power_rearrange(policy);
     for (size_t i = 0; i < policy->state->nodes->len; i++)
         emit_note_presence(policy, policy->state->nodes->pdata[i]);
     FOR_EACH_JOB (job, policy->state->jobs)

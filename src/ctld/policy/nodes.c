@@ -3,9 +3,12 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "ctld/policy/duties.h"
 #include "ctld/policy/emit.h"
+#include "ctld/policy/power/changes.h"
 #include "ctld/policy/runs.h"
 #include "ctld/policy/steps.h"
+#include "ctld/policy/stuck.h"
 #include "ctld/policy/timers.h"
 #include "model/devices.h"
 #include "model/hardware.h"
@@ -18,6 +21,10 @@ static const char reboot_reason[] = "Node unexpectedly rebooted";
 /* A machine's boot time is worked out from its clock, which may be adjusted. */
 enum {
     BOOT_TIME_SLACK_SECONDS = 10
+};
+
+enum {
+    CLOUD_MEMORY_PERCENT = 90
 };
 
 static void presence_destroy(void *data)
@@ -45,6 +52,7 @@ static int64_t give_up_time(const struct policy *policy, const struct node *node
     const struct presence *presence = nodes_presence(policy, node);
     uint32_t timeout = site_policy(policy)->node_timeout;
     bool at_stake = node->tenants->len || (!node->status->down && !node->status->future);
+    at_stake &= !node->status->power && node->status->reboot != REBOOT__REBOOTING;
     return !presence->responding && timeout && at_stake ? presence->silent_since + timeout
                                                         : TIME_NEVER;
 }
@@ -68,9 +76,10 @@ void nodes_set_status(struct policy *policy, const struct node *node, const Node
     if (was_out && !node->status->down && !nodes_presence(policy, node)->responding)
         nodes_presence(policy, node)->silent_since = policy->now;
     set_timer(policy, node);
+    duties_note_boot(policy, node);
 }
 
-static void set_reason(const struct policy *policy, NodeStatus *status, const char *reason)
+void nodes_set_reason(const struct policy *policy, NodeStatus *status, const char *reason)
 {
     if (*status->reason && (!status->automatic || strcmp(status->reason, reason) == 0))
         return;
@@ -80,7 +89,7 @@ static void set_reason(const struct policy *policy, NodeStatus *status, const ch
     status->automatic = true;
 }
 
-static void clear_reason(NodeStatus *status)
+void nodes_clear_reason(NodeStatus *status)
 {
     status->reason = "";
     status->reason_uid = 0;
@@ -93,7 +102,7 @@ void nodes_clear_faults(NodeStatus *status)
     status->down = status->failing = status->future = false;
     status->drain = status->invalid;
     if (!status->invalid)
-        clear_reason(status);
+        nodes_clear_reason(status);
     status->resume_time = 0;
 }
 
@@ -110,7 +119,7 @@ static void on_time(struct policy *policy, struct timer *timer)
         presence->silent_since = policy->now;
         status.down = !status.future;
         if (!status.drain)
-            set_reason(policy, &status, silent_reason);
+            nodes_set_reason(policy, &status, silent_reason);
     }
     nodes_set_status(policy, node, &status);
 }
@@ -143,7 +152,10 @@ static const char *hardware_fault(struct policy *policy, const struct node *node
     const Policy *site = site_policy(policy);
     const NodeConfig *config = node->config;
     const Machine *machine = presence->machine;
-    uint32_t percent = site->min_memory_percent ? site->min_memory_percent : 100;
+    bool is_cloud = config->initial_state == NODE_CONFIG__INITIAL_STATE__CLOUD;
+    uint32_t percent = site->min_memory_percent ? site->min_memory_percent
+                       : is_cloud               ? CLOUD_MEMORY_PERCENT
+                                                : 100;
     if (*presence->problem)
         return presence->problem;
     NodeConfig copy = *config;
@@ -166,10 +178,10 @@ static void judge_hardware(struct policy *policy, const struct node *node, NodeS
     const char *fault = hardware_fault(policy, node);
     if (fault) {
         status->drain = true;
-        set_reason(policy, status, fault);
+        nodes_set_reason(policy, status, fault);
     } else if (status->invalid && status->automatic && !status->down) {
         status->drain = false;
-        clear_reason(status);
+        nodes_clear_reason(status);
     }
     status->invalid = fault != NULL;
 }
@@ -189,7 +201,7 @@ static void judge_return(const struct policy *policy, NodeStatus *status, bool r
     if (rebooted && rule != POLICY__NODE_RETURN__ALWAYS && !status->drain &&
         (!status->down || status->automatic)) {
         status->down = true;
-        set_reason(policy, status, reboot_reason);
+        nodes_set_reason(policy, status, reboot_reason);
         return;
     }
     bool was_silent = status->automatic && strcmp(status->reason, silent_reason) == 0;
@@ -200,7 +212,7 @@ static void judge_return(const struct policy *policy, NodeStatus *status, bool r
     if (status->down && (returns || (was_silent && !status->registered))) {
         status->down = false;
         if (!status->drain && !status->failing)
-            clear_reason(status);
+            nodes_clear_reason(status);
     }
 }
 
@@ -266,7 +278,11 @@ void nodes_register(struct policy *policy, const struct node *node, const Hello 
     presence->problem = g_strdup(hello->problem);
     presence->responding = true;
 
-    judge_return(policy, &status, rebooted);
+    if (!changes_note_agent(policy, &status, machine, rebooted))
+        judge_return(policy, &status, rebooted);
+    else if (status.automatic)
+        judge_return(policy, &status, false);
+    stuck_keep_listed(policy, &status, hello);
     judge_hardware(policy, node, &status);
     if (forgot || !status.registered) {
         status.boot_id = machine->boot_id;
@@ -275,6 +291,33 @@ void nodes_register(struct policy *policy, const struct node *node, const Hello 
     status.registered = true;
     nodes_set_status(policy, node, &status);
     emit_note_presence(policy, node);
+}
+
+void nodes_note_address(struct policy *policy, const struct node *node, const char *host,
+                        const char *address)
+{
+    const NodeConfig *config = node->config;
+    const PowerPolicy *power = site_policy(policy)->power;
+    bool roams = config->is_dynamic || node->status->is_mapped ||
+                 (config->initial_state == NODE_CONFIG__INITIAL_STATE__CLOUD &&
+                  !(power && power->keeps_addresses));
+    if (!roams || !g_str_equal(config->address, config->host) || node->status->power || !*host)
+        return;
+    NodeStatus status = *node->status;
+    status.host = (char *)host;
+    status.address = (char *)(address ? address : host);
+    nodes_set_status(policy, node, &status);
+}
+
+bool nodes_want_health_check(const struct policy *policy, const struct node *node)
+{
+    const HealthCheck *check = policy->state->cluster->launch->health_check;
+    if (!check || check->always)
+        return check;
+    if (!node->tenants->len)
+        return check->when_idle || (check->when_idle_in_service && !node->status->drain);
+    bool is_full = node->used_slots + node->config->reserved_slots >= node->config->slots;
+    return is_full ? check->when_full : check->when_partly_used;
 }
 
 void nodes_lose_contact(struct policy *policy, const struct node *node, int64_t last_heard)
@@ -290,6 +333,6 @@ void nodes_drain_after_fault(struct policy *policy, const struct node *node, con
 {
     NodeStatus status = *node->status;
     status.drain = true;
-    set_reason(policy, &status, reason);
+    nodes_set_reason(policy, &status, reason);
     nodes_set_status(policy, node, &status);
 }

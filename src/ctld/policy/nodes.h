@@ -13,6 +13,18 @@ struct presence *nodes_presence(const struct policy *policy, const struct node *
 /* Records a node's new status, if it differs, and ends its jobs if it has gone down. */
 void nodes_set_status(struct policy *policy, const struct node *node, const NodeStatus *status);
 
+/* The controller's own reason. It does not replace an administrator's. */
+void nodes_set_reason(const struct policy *policy, NodeStatus *status, const char *reason);
+void nodes_clear_reason(NodeStatus *status);
+
+/* Where a node's agent has connected from, which a node with no fixed machine is then reached at.
+ * The address is NULL for this machine. */
+void nodes_note_address(struct policy *policy, const struct node *node, const char *host,
+                        const char *address);
+
+/* Whether the site checks the health of a node that is as this one is now. */
+bool nodes_want_health_check(const struct policy *policy, const struct node *node);
+
 /* Puts a status back in service. */
 void nodes_clear_faults(NodeStatus *status);
 

@@ -6,6 +6,7 @@
 #include "ctld/policy/namesakes.h"
 #include "ctld/policy/nodes.h"
 #include "ctld/policy/place/readings.h"
+#include "ctld/policy/power/power.h"
 #include "ctld/policy/preempt/preempt.h"
 #include "ctld/policy/rank/accrual.h"
 #include "ctld/policy/rank/priority.h"
@@ -45,6 +46,7 @@ struct policy *policy_create(struct state *state, struct policy_host host, int64
     };
     priority_init(policy);
     accrual_init(policy);
+    power_init(policy);
     upkeep_init(policy);
     FOR_EACH_JOB (job, state->jobs)
         ticket_create(policy, job);
@@ -59,6 +61,7 @@ void policy_destroy(struct policy *policy)
     FOR_EACH_JOB (job, policy->state->jobs)
         ticket_destroy(policy, job);
     accrual_clear(policy);
+    power_clear(policy);
     upkeep_clear(policy);
     priority_clear(policy);
     job_groups_clear(policy);
@@ -73,6 +76,11 @@ void policy_destroy(struct policy *policy)
     g_tree_unref(policy->timers);
     arena_destroy(policy->scratch);
     g_free(policy);
+}
+
+void policy_set_agency(struct policy *policy, struct policy_agency agency)
+{
+    policy->agency = agency;
 }
 
 void policy_set_time(struct policy *policy, int64_t now)
@@ -97,6 +105,8 @@ bool policy_prepare(struct policy *policy)
     upkeep_run(policy);
     bool in_order = priority_catch_up(policy);
     review_marked(policy);
+    if (power_run(policy))
+        review_marked(policy);
     return policy->pass_needed && !policy->paused && in_order;
 }
 
@@ -114,6 +124,8 @@ void policy_conclude(struct policy *policy)
         preempt_take_turns(policy);
         review_marked(policy);
     }
+    if (power_run(policy))
+        review_marked(policy);
     arena_clear(policy->scratch);
 }
 
@@ -126,7 +138,8 @@ void policy_run(struct policy *policy)
 
 int64_t policy_next_run(const struct policy *policy)
 {
-    bool is_due = policy->pass_needed || policy->upkeep.is_due || preempt_has_turns_due(policy);
+    bool is_due = policy->pass_needed || policy->upkeep.is_due || preempt_has_turns_due(policy) ||
+                  power_is_behind(policy);
     bool busy = (is_due && !policy->paused) || policy->dirty->len || policy->stirred->len;
     return busy || priority_is_behind(policy) || accrual_is_behind(policy) ? policy->now
                                                                            : timers_next(policy);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "ctld/state/types.h"
+#include "model/duties.h"
 #include "proto/agent.pb-c.h"
 
 struct policy;
@@ -12,6 +13,23 @@ struct policy_host {
     struct record_place (*append)(const Record *record, void *arg);
     void (*observe)(const Record *record, void *arg); /* once it is applied; it must not emit */
     void *arg;
+};
+
+enum node_switch {
+    SWITCH_DOWN,
+    SWITCH_UP,
+    SWITCH_GIVE_UP, /* it did not come up in time */
+    SWITCH_REBOOT,
+};
+
+/* What the policy has a host do, once the records so far are durable. Each is given the host's
+ * `arg`, must not emit, and may be repeated after a restart. A host without the first three runs no
+ * scripts around jobs, and one without the last leaves nodes' power alone. */
+struct policy_agency {
+    void (*tend_stay)(const struct job *job, const struct node *node, bool closes, void *arg);
+    void (*forget_stay)(const RunKey *stay, const struct node *node, void *arg);
+    void (*run_scripts)(const struct job *job, enum duty duty, void *arg);
+    void (*switch_node)(const struct node *node, enum node_switch how, void *arg);
 };
 
 struct caller {
@@ -27,6 +45,9 @@ struct caller {
 /* It takes over a recovered or empty state. Configure it before anything else. */
 struct policy *policy_create(struct state *state, struct policy_host host, int64_t now);
 void policy_destroy(struct policy *policy);
+
+/* Before it is configured. */
+void policy_set_agency(struct policy *policy, struct policy_agency agency);
 
 /* Time passes only when the host says so. */
 void policy_set_time(struct policy *policy, int64_t now);
@@ -54,3 +75,9 @@ void policy_keep_configuration(struct policy *policy);
 bool policy_change_partition(struct policy *policy, const ChangePartition *change, GError **error);
 bool policy_update_nodes(struct policy *policy, const struct caller *caller,
                          const UpdateNodes *update, GError **error);
+
+/* For JOIN and CLAIM, *own is set to the node that the machine is. */
+bool policy_change_nodes(struct policy *policy, const ChangeNodes *change, const struct node **own,
+                         GError **error);
+bool policy_exclude_from_power_saving(struct policy *policy, PowerExclusions *exclusions,
+                                      GError **error);

@@ -138,6 +138,8 @@ Reason reason_of(struct policy *policy, const struct job *job)
 {
     if (job->progress.hold && job->progress.state == JOB_STATE__RUNNING)
         return holds[job->progress.hold];
+    if ((job->progress.duties & DUTIES_BEFORE) == DUTY_PROLOG && !job->progress.completing)
+        return REASON__PROLOG_RUNS;
     return job_is_waiting(job) ? reason_to_wait(policy, job) : job->progress.reason;
 }
 

@@ -2,6 +2,7 @@
 
 #include "ctld/policy/attendance.h"
 #include "ctld/policy/depend.h"
+#include "ctld/policy/duties.h"
 #include "ctld/policy/emit.h"
 #include "ctld/policy/het/life.h"
 #include "ctld/policy/job_groups.h"
@@ -45,13 +46,16 @@ static uint32_t overtime_of(const struct policy *policy, const struct job *job)
 
 static int64_t review_running(struct policy *policy, struct job *job)
 {
+    if (job_is_preparing(job))
+        duties_prepare(policy, job);
     int64_t limit = job_limit_time(job);
-    if (limit == TIME_NEVER)
+    if (limit == TIME_NEVER || job_is_configuring(job))
         return TIME_NEVER;
     const Warning *warning = job_spec(job)->warning;
-    if (warning && warning->signal && !job->progress.warned) {
+    if (warning && warning->signal && !job->progress.warned && !job_is_preparing(job)) {
         /* Not in its first second: a script needs a moment to set its trap. */
-        int64_t due = MAX(limit - warning->lead, job->progress.start_time + 2);
+        int64_t due =
+            MAX(limit - warning->lead, job->progress.start_time + job->progress.ready_after + 2);
         if (due > policy->now)
             return due;
         emit(policy, &RECORD(WARNED, warned, job->id));
@@ -68,7 +72,11 @@ static int64_t review_running(struct policy *policy, struct job *job)
 /* A job that has been told to stop ends once neither its script nor any step runs. */
 static void review_completing(struct policy *policy, struct job *job)
 {
-    if (!job->steps && !job_runs_script(job))
+    if (job->steps || job_runs_script(job))
+        return;
+    if (job->progress.duties)
+        duties_close(policy, job);
+    else
         runs_conclude(policy, job);
 }
 
@@ -134,7 +142,7 @@ static void review(struct policy *policy, struct job *job)
         review_completing(policy, job);
     else
         next = review_running(policy, job);
-    if (job->progress.state == JOB_STATE__RUNNING) {
+    if (job->progress.state == JOB_STATE__RUNNING && !job_is_preparing(job)) {
         int64_t for_steps = steps_review(policy, job);
         next = MIN(next, for_steps);
     }

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "ctld/policy/duties.h"
 #include "ctld/policy/emit.h"
 #include "ctld/policy/preempt/preempt.h"
 #include "ctld/policy/steps.h"
@@ -106,14 +107,9 @@ static struct ending heed_steps(const struct job *job, struct ending ending)
     return ending;
 }
 
-static void end_as(struct policy *policy, const struct job *job, struct ending ending,
-                   const Outcome *outcome)
+static void end_now(struct policy *policy, const struct job *job, struct ending ending,
+                    const Outcome *outcome)
 {
-    ending = heed_steps(job, ending);
-    if (job->steps) {
-        emit_stopping(policy, job, ending, outcome);
-        return;
-    }
     Outcome total = *outcome;
     total.n_tallies = 0;
     total.gpu_busy_us += job->ticket->gpu_busy_us;
@@ -122,14 +118,29 @@ static void end_as(struct policy *policy, const struct job *job, struct ending e
     emit_ended(policy, job, ending, &total);
 }
 
+static void end_as(struct policy *policy, const struct job *job, struct ending ending,
+                   const Outcome *outcome)
+{
+    if (job->steps || job->progress.duties)
+        emit_stopping(policy, job, heed_steps(job, ending), outcome);
+    else
+        end_now(policy, job, heed_steps(job, ending), outcome);
+}
+
+/* For twice as long each time. */
+static void delay_if_unready(struct policy *policy, const struct job *job)
+{
+    if (!job_is_waiting(job) || !job->outcome || job->outcome->fault != OUTCOME__FAULT__UNREADY)
+        return;
+    JobSpec later = *job_spec(job);
+    later.begin_time = policy->now + (1 << MIN(job->progress.attempt, MAX_LAUNCH_ATTEMPTS));
+    emit_changed(policy, job, &later, false);
+}
+
 void runs_end(struct policy *policy, const struct job *job, const Outcome *outcome)
 {
     end_as(policy, job, ending_of(policy, job, outcome), outcome);
-    if (outcome->fault == OUTCOME__FAULT__UNREADY && job_is_waiting(job)) {
-        JobSpec later = *job_spec(job); /* after twice as long each time */
-        later.begin_time = policy->now + (1 << MIN(job->progress.attempt, MAX_LAUNCH_ATTEMPTS));
-        emit_changed(policy, job, &later, false);
-    }
+    delay_if_unready(policy, job);
 }
 
 void runs_conclude(struct policy *policy, const struct job *job)
@@ -138,12 +149,13 @@ void runs_conclude(struct policy *policy, const struct job *job)
     struct ending ending = {progress->state, progress->reason, progress->ended_by, progress->hold};
     if (!job->ticket->gpu_busy_us && !job->ticket->max_gpu_memory_mib) {
         emit_ended(policy, job, heed_steps(job, ending), NULL);
+        delay_if_unready(policy, job);
         return;
     }
     Outcome none = OUTCOME__INIT;
     g_autofree Outcome *outcome = message_clone(progress->script_ended ? job->outcome : &none);
     outcome->end_time = 0; /* the job has held its nodes until now */
-    end_as(policy, job, ending, outcome);
+    end_now(policy, job, heed_steps(job, ending), outcome);
 }
 
 void runs_end_with_step(struct policy *policy, const struct job *job, const Outcome *outcome,
@@ -165,6 +177,34 @@ void runs_lose(struct policy *policy, const struct job *job, const char *detail)
     runs_end(policy, job, &outcome);
 }
 
+void runs_fail_prolog(struct policy *policy, const struct job *job, bool on_node,
+                      const char *detail)
+{
+    const JobScripts *scripts = policy->state->cluster->launch->scripts;
+    bool forced = on_node && scripts && scripts->always_requeues;
+    bool holds = (on_node && !(scripts && scripts->never_holds)) ||
+                 job->progress.attempt + 1 >= MAX_LAUNCH_ATTEMPTS;
+    const struct job *leader = job->components ? job_component(policy->state, job, 0) : job;
+    struct ending ending = {on_node ? JOB_STATE__FAILED : JOB_STATE__CANCELLED,
+                            .reason = REASON__PROLOG_FAILED};
+    if (job_has_script(leader) &&
+        (forced || choice_resolve(job_spec(leader)->requeue, site_policy(policy)->requeue))) {
+        ending.state = JOB_STATE__PENDING;
+        ending.hold = holds && !job->progress.hold ? HOLD__REQUEUE_HOLD : job->progress.hold;
+    }
+    Outcome outcome = OUTCOME__INIT;
+    outcome.fault = OUTCOME__FAULT__NODE;
+    outcome.detail = (char *)detail;
+    if (!leader->progress.completing && job_holds_nodes(leader))
+        emit_stopping(policy, leader, ending, job_runs_script(leader) ? NULL : &outcome);
+}
+
+void runs_stop_for_node(struct policy *policy, const struct job *job)
+{
+    if (!job->progress.completing)
+        emit_stopping(policy, job, after_node_failure(policy, job), NULL);
+}
+
 GPtrArray *runs_on(const struct node *node)
 {
     GPtrArray *jobs = g_ptr_array_new();
@@ -182,8 +222,10 @@ void runs_evict(struct policy *policy, const struct node *node, const char *deta
         bool here = runs_script_on(job, node->config->name);
         if (here && !(presence && presence->responding))
             runs_lose(policy, job, detail);
-        else if (!job->progress.completing && (here || !job_spec(job)->survive_node_failure))
+        else if (!job->progress.completing &&
+                 (here || job_is_preparing(job) || !job_spec(job)->survive_node_failure))
             emit_stopping(policy, job, after_node_failure(policy, job), NULL);
         steps_evict(policy, job, node, !(presence && presence->responding), detail);
+        duties_lose_node(policy, job, node);
     }
 }

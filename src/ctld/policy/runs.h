@@ -23,6 +23,13 @@ void runs_conclude(struct policy *policy, const struct job *job);
 /* Gives a run up: its end will never be reported. */
 void runs_lose(struct policy *policy, const struct job *job, const char *detail);
 
+/* Ends or requeues a job whose prolog has failed, on a node or on the controller. */
+void runs_fail_prolog(struct policy *policy, const struct job *job, bool on_node,
+                      const char *detail);
+
+/* Stops a job as the failure of one of its nodes would. */
+void runs_stop_for_node(struct policy *policy, const struct job *job);
+
 /* Ends or requeues the jobs on a node that is down or going. */
 void runs_evict(struct policy *policy, const struct node *node, const char *detail);
 

@@ -2,6 +2,7 @@
 
 #include "ctld/policy/backfill/plan.h"
 #include "ctld/policy/billing.h"
+#include "ctld/policy/duties.h"
 #include "ctld/policy/emit.h"
 #include "ctld/policy/het/start.h"
 #include "ctld/policy/place/allocate.h"
@@ -97,6 +98,7 @@ static void start(struct pass *pass, const struct entry *entry)
         job = emit_split(policy, job->array, g_array_index(job->array->pending, uint32_t, 0));
     started.job = job->id;
     started.placement = &placement;
+    started.duties = duties_plan(policy, job, &placement);
     if (!pass->way.allocation || preempt_clear_way(policy, job, &placement, &pass->way))
         emit(policy, &RECORD(STARTED, started, &started));
     pass->starts++;

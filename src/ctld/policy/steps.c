@@ -1,5 +1,6 @@
 #include "ctld/policy/steps.h"
 
+#include "ctld/policy/duties.h"
 #include "ctld/policy/emit.h"
 #include "ctld/policy/het/step_id.h"
 #include "ctld/policy/place/step_fit.h"
@@ -55,7 +56,7 @@ const Step *steps_create(struct policy *policy, const struct job *job, CreateSte
     if (check_request(policy, job, request, error) &&
         step_id_choose(policy->state, job, request, &step.id, error))
         step.allocation = step_fit(policy->state, job, request->spec, policy->scratch, error);
-    if (!step.allocation)
+    if (!step.allocation || !duties_admit_step(policy, job, step.allocation->nodes, error))
         return NULL;
     step.job = job->id;
     step.spec = request->spec;
@@ -282,7 +283,7 @@ void steps_lose_unlisted(struct policy *policy, const struct node *node, const H
 
 static int64_t review_first_step(struct policy *policy, const struct job *job)
 {
-    int64_t waited = job_run_time(job, policy->now);
+    int64_t waited = (int64_t)job_run_time(job, policy->now) - job->progress.ready_after;
     Outcome outcome = OUTCOME__INIT;
     if (waited < FIRST_STEP_SECONDS)
         return policy->now + FIRST_STEP_SECONDS - waited;

@@ -68,6 +68,7 @@ static bool check_rights(const struct caller *caller, JobSpec *spec, GError **er
         return true;
     spec->priority = 0;
     spec->site_factor = 0;
+    spec->reboots_nodes = false;
     spec->admin_comment = "";
     return spec->nice >= 0 ||
            refuse(error, STATUS__BAD_NICE, "only an administrator may lower a job's nice value");
@@ -234,7 +235,7 @@ static Submit component_of(const Submit *whole, size_t index)
 }
 
 bool submit_check(struct policy *policy, Submit *submit, struct admission *admission,
-                        GError **error)
+                  GError **error)
 {
     if ((submit->n_components && !het_admit(policy, submit, error)) ||
         !check_submission(policy, submit, admission, error))

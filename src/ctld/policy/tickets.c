@@ -1,6 +1,7 @@
 #include "ctld/policy/tickets.h"
 
 #include "ctld/policy/backfill/plan.h"
+#include "ctld/policy/duties.h"
 #include "ctld/policy/limits.h"
 #include "ctld/policy/queue.h"
 #include "ctld/policy/quota/terms.h"
@@ -27,6 +28,7 @@ void ticket_destroy(struct policy *policy, struct job *job)
     ticket_drop_entries(policy, job);
     timer_set(policy, &job->ticket->timer, TIME_NEVER);
     g_clear_pointer(&job->ticket->step_ends, g_hash_table_unref);
+    duties_forget(job);
     g_clear_pointer(&job->ticket, g_free);
 }
 

@@ -82,8 +82,9 @@ struct ticket {
     struct entry *entries;
     struct namesakes *namesakes;
     GSequenceIter *namesake_place;
-    GHashTable *step_ends; /* see steps.c; NULL if no step has ended on only some nodes */
-    uint64_t gpu_busy_us;  /* this and the next: of the steps that have ended in this run */
+    GHashTable *step_ends;   /* see steps.c; NULL if no step has ended on only some nodes */
+    struct errands *errands; /* see duties.c; may be NULL */
+    uint64_t gpu_busy_us;    /* this and the next: of the steps that have ended in this run */
     uint32_t max_gpu_memory_mib;
     uint16_t entry_count;
     bool dirty;
@@ -134,6 +135,7 @@ struct upkeep {
 struct policy {
     struct state *state;
     struct policy_host host;
+    struct policy_agency agency;
     int64_t now;
     bool paused;
     Arena *scratch;              /* cleared by policy_run */
@@ -157,6 +159,7 @@ struct policy {
     int64_t start_time;
     struct readings *readings;
     struct job_groups *job_groups;
+    struct grid *grid; /* see power/grid.h */
 
     /* The rest is rebuilt whenever nodes or partitions change; seats is NULL meanwhile. */
     struct seats *seats;

@@ -56,6 +56,7 @@ static const struct {
     {"owner_groups", NEVER},
     {"recurrence", NEVER},
     {"owner_is_admin", NEVER},
+    {"reboots_nodes", NEVER},
 };
 
 static unsigned rules_of(uint32_t number)

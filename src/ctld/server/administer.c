@@ -4,6 +4,7 @@
 #include "ctld/server/leadership.h"
 #include "ctld/server/orders.h"
 #include "ctld/server/reload.h"
+#include "ctld/server/site_work.h"
 #include "proto/status.h"
 #include "util/log.h"
 
@@ -30,6 +31,37 @@ bool handle_change_partition(struct server *server, struct call *call, GError **
         return false;
     log_info("uid %u changed the partition %s", call->caller.uid, change->config->name);
     return true;
+}
+
+bool handle_change_nodes(struct server *server, struct call *call, GError **error)
+{
+    const ChangeNodes *change = call->request->change_nodes;
+    const struct node *own = NULL;
+    if (!check_admin(call, error) || !policy_change_nodes(server->policy, change, &own, error))
+        return false;
+    log_info("uid %u added or removed nodes", call->caller.uid);
+    if (change->action == CHANGE_NODES__ACTION__DELETE)
+        agents_welcome_all(server);
+    call->reply.result_case = own ? REPLY__RESULT_NODE : REPLY__RESULT__NOT_SET;
+    call->reply.node = own ? own->config : NULL;
+    return true;
+}
+
+bool handle_exclude_from_power_saving(struct server *server, struct call *call, GError **error)
+{
+    return check_admin(call, error) &&
+           policy_exclude_from_power_saving(server->policy,
+                                            call->request->exclude_from_power_saving, error);
+}
+
+bool handle_get_config_files(struct server *server, struct call *call, GError **error)
+{
+    if (!check_admin(call, error))
+        return false;
+    call->reply.result_case = REPLY__RESULT_CONFIG_FILES;
+    call->reply.config_files = site_work_files(server);
+    return call->reply.config_files->n_files ||
+           refuse(error, STATUS__UNSUPPORTED, "this cluster does not hand out its configuration");
 }
 
 static bool set_log_level(struct server *server, const Administer *order, GError **error)

@@ -2,12 +2,16 @@
 
 #include <string.h>
 
+#include "ctld/policy/duties.h"
 #include "ctld/policy/nodes.h"
 #include "ctld/policy/runs.h"
 #include "ctld/policy/steps.h"
+#include "ctld/policy/stuck.h"
 #include "ctld/server/leadership.h"
 #include "ctld/server/orders.h"
 #include "ctld/server/outbox.h"
+#include "ctld/server/site_work.h"
+#include "ctld/server/waiters.h"
 #include "util/log.h"
 
 enum {
@@ -21,7 +25,8 @@ static uint32_t heartbeat_interval(const struct server *server)
     uint32_t timeout = server->state->cluster->policy->node_timeout;
     const Failover *failover = server->setup.site->failover;
     /* Their silence is how a leader learns that it is cut off. */
-    uint32_t most = failover ? MIN(2 * failover->lease, MAX_HEARTBEAT_SECONDS) : MAX_HEARTBEAT_SECONDS;
+    uint32_t most =
+        failover ? MIN(2 * failover->lease, MAX_HEARTBEAT_SECONDS) : MAX_HEARTBEAT_SECONDS;
     return timeout ? CLAMP(timeout / HEARTBEATS_PER_TIMEOUT, 1, most) : most;
 }
 
@@ -33,6 +38,8 @@ static void welcome(struct server *server, struct peer *agent, const struct node
     message.policy = server->state->cluster->launch;
     message.heartbeat_interval = heartbeat_interval(server);
     message.grant_key = state_grant_key(server->state);
+    message.files = site_work_files(server)->files;
+    message.n_files = agent->wants_files ? site_work_files(server)->n_files : 0;
     outbox_order(server, agent, &ORDER(WELCOME, welcome, &message));
 }
 
@@ -131,13 +138,17 @@ static void reconcile(struct server *server, struct peer *agent, const struct no
         Stop stop = STOP__INIT;
         stop.run = hello->runs[i];
         stop.cause = STOP__CAUSE__UNWANTED;
+        if (stop.run->step == STAY_STEP && runs_job(server->state, stop.run))
+            continue;
         if (job)
             g_hash_table_add(known, job);
         else if (!step || !steps_await(server->policy, step, hello->node))
             outbox_order(server, agent, &ORDER(STOP, stop, &stop));
     }
-    FOR_EACH_TENANT (tenant, node)
+    FOR_EACH_TENANT (tenant, node) {
+        duties_repeat(server->policy, tenant->job, node);
         orders_repeat(server, agent, tenant->job, g_hash_table_contains(known, tenant->job));
+    }
 }
 
 static void on_hello(struct server *server, struct peer *peer, const Hello *hello)
@@ -152,6 +163,9 @@ static void on_hello(struct server *server, struct peer *peer, const Hello *hell
     if (earlier)
         hang_up(server, earlier, "it has connected again");
     nodes_register(server->policy, node, hello);
+    g_autofree char *address = link_peer_address(peer->link);
+    nodes_note_address(server->policy, node, hello->host, address);
+    peer->wants_files = hello->wants_files;
     peer->node = g_strdup(hello->node);
     peer->last_heard_ms = uv_now(server->loop);
     g_hash_table_insert(server->agents, peer->node, peer);
@@ -180,6 +194,12 @@ static void on_ended(struct server *server, struct peer *agent, const Ended *end
 {
     const struct job *job = runs_find(server->state, ended->run, agent->node);
     const Step *step = steps_find(server->state, ended->run);
+    const struct node *node = state_node(server->state, agent->node);
+    stuck_note_end(server->policy, node, ended->run);
+    if (ended->run->step == STAY_STEP) {
+        duties_note_closed(server->policy, node, ended);
+        return;
+    }
     if (step) { /* it is forgotten once the whole step has ended */
         steps_note_end(server->policy, step, agent->node, ended->outcome);
         return;
@@ -187,8 +207,7 @@ static void on_ended(struct server *server, struct peer *agent, const Ended *end
     if (job && ended->outcome->fault == OUTCOME__FAULT__NODE) {
         log_error("node %s could not start job %u: %s", agent->node, job->id,
                   ended->outcome->detail);
-        nodes_drain_after_fault(server->policy, state_node(server->state, agent->node),
-                                ended->outcome->detail);
+        nodes_drain_after_fault(server->policy, node, ended->outcome->detail);
     }
     if (job)
         runs_end(server->policy, job, ended->outcome);
@@ -200,6 +219,20 @@ static void on_copying(struct server *server, struct peer *agent, RunKey *key)
     const struct job *job = runs_job(server->state, key);
     if (!job || job->progress.completing)
         outbox_order(server, agent, &ORDER(NO_COPYING, no_copying, key));
+}
+
+static void on_site_report(struct server *server, struct peer *agent, const Report *report)
+{
+    const struct node *node = state_node(server->state, agent->node);
+    if (report->what_case == REPORT__WHAT_OPENED && report->opened->run) {
+        duties_note_opened(server->policy, node, report->opened);
+        waiters_stir(server, report->opened->run->job);
+    } else if (report->what_case == REPORT__WHAT_STUCK) {
+        stuck_note(server->policy, node, report->stuck);
+    } else if (report->what_case == REPORT__WHAT_HEALTH_CHECK_IS_DUE &&
+               nodes_want_health_check(server->policy, node)) {
+        outbox_order(server, agent, &ORDER(CHECK_HEALTH, check_health, true));
+    }
 }
 
 void agents_receive(struct server *server, struct peer *peer, const struct frame *frame)
@@ -225,6 +258,8 @@ void agents_receive(struct server *server, struct peer *peer, const struct frame
     else if (report->base.n_unknown_fields)
         log_sparingly(LOG_LEVEL_WARNING, "node %s sent a report of a later release (kind %u)",
                       peer->node, report->base.unknown_fields->tag);
+    else
+        on_site_report(server, peer, report);
 }
 
 void agents_drop_silent(struct server *server)

@@ -37,7 +37,8 @@ static bool removes_qos(const AccountsChange *change)
 
 void events_log(const struct state *state, const Record *record)
 {
-    if (record->what_case == RECORD__WHAT_NODE_STATUS && *record->node_status->reason)
+    if (record->what_case == RECORD__WHAT_NODE_STATUS && *record->node_status->reason &&
+        !node_is_in_service(state_node(state, record->node_status->name)))
         log_warning("node %s is out of service: %s", record->node_status->name,
                     record->node_status->reason);
     if (record->what_case == RECORD__WHAT_ACCOUNTS && removes_qos(record->accounts))

@@ -19,6 +19,9 @@ handler handle_list_nodes; /* list_cluster.c */
 handler handle_get_cluster;
 handler handle_update_nodes; /* administer.c */
 handler handle_change_partition;
+handler handle_change_nodes;
+handler handle_exclude_from_power_saving;
+handler handle_get_config_files;
 handler handle_administer;
 handler handle_list_reservations; /* reservations.c */
 handler handle_change_reservation;
@@ -31,7 +34,7 @@ handler handle_change_job_group; /* extra_requests.c */
 handler handle_list_job_groups;
 handler handle_report_readings;
 handler handle_judge;
-handler handle_import; /* imports.c */
+handler handle_import;      /* imports.c */
 handler handle_issue_token; /* tokens.c */
 
 /* A job's row with ROW_ALL, in the arena. */

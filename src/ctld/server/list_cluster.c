@@ -64,7 +64,7 @@ static NodeRow__State state_of(const NodeStatus *status)
 {
     if (status->future || status->down)
         return status->future ? NODE_ROW__STATE__FUTURE : NODE_ROW__STATE__DOWN;
-    return status->registered ? NODE_ROW__STATE__UP : NODE_ROW__STATE__UNKNOWN;
+    return status->registered || status->power ? NODE_ROW__STATE__UP : NODE_ROW__STATE__UNKNOWN;
 }
 
 static void fill_reservation(NodeRow *row, const struct policy *policy, const struct node *node)
@@ -78,6 +78,21 @@ static void fill_reservation(NodeRow *row, const struct policy *policy, const st
         row->in_maintenance =
             row->in_maintenance || reservation_is(reservation, RESERVATION_MAINTENANCE);
     }
+}
+
+static void fill_power(NodeRow *row, const NodeStatus *status, Arena *arena)
+{
+    row->power = status->power;
+    row->reboot = status->reboot;
+    row->wants_down = status->wants_down;
+    row->wants_up = status->wants_up;
+    row->after_reboot = status->after_reboot;
+    row->is_mapped = status->is_mapped;
+    if (!*status->host)
+        return;
+    row->config = arena_memdup(arena, row->config, sizeof *row->config);
+    row->config->host = status->host;
+    row->config->address = status->address;
 }
 
 static NodeRow *node_row(const struct server *server, const struct node *node, Arena *arena)
@@ -100,6 +115,7 @@ static NodeRow *node_row(const struct server *server, const struct node *node, A
     row->resume_time = status->resume_time;
     row->last_busy = node->last_busy;
     row->machine = presence->machine;
+    fill_power(row, status, arena);
     fill_use(row, node, arena);
     fill_reservation(row, server->policy, node);
     row->planned = !*row->reservation && node_free_slots(node) &&

@@ -1,12 +1,14 @@
 /* Jobs as rows, with only the fields that were asked for. */
 #include "ctld/policy/actions.h"
 #include "ctld/policy/depend.h"
+#include "ctld/policy/duties.h"
 #include "ctld/policy/preempt/preempt.h"
 #include "ctld/policy/quota.h"
 #include "ctld/policy/quota/terms.h"
 #include "ctld/policy/rank/accrual.h"
 #include "ctld/policy/rank/priority.h"
 #include "ctld/policy/reason.h"
+#include "ctld/policy/stuck.h"
 #include "ctld/policy/switches.h"
 #include "ctld/policy/tickets.h"
 #include "ctld/server/handlers.h"
@@ -149,12 +151,21 @@ static void fill_priority(JobRow *row, const struct listing *listing, const stru
         arena_append(listing->arena, row, priorities, entry_priority(policy, entry));
 }
 
+static void explain_delay(JobRow *row, const struct listing *listing, const struct job *job)
+{
+    const char *stuck = stuck_nodes(listing->policy->state, job, listing->arena);
+    row->obstacle =
+        *stuck ? arena_printf(listing->arena, "processes on %s that SIGKILL has not ended", stuck)
+               : duties_describe(listing->policy, job, listing->arena);
+}
+
 static void fill_standing(JobRow *row, struct listing *listing, const struct job *job)
 {
     struct policy *policy = listing->policy;
     if (listing->fields & ROW_STATE) {
         row->state = job->progress.state;
         row->completing = job->progress.completing;
+        row->configuring = job_is_configuring(job);
     }
     if (listing->fields & ROW_REASON)
         row->reason = reason_of(policy, job);
@@ -177,6 +188,9 @@ static void fill_standing(JobRow *row, struct listing *listing, const struct job
     if ((listing->fields & ROW_EXPLANATION) && job_is_waiting(job) &&
         listing->explained++ < EXPLAINED_PER_PAGE)
         reason_explain(policy, job, row, listing->arena);
+    if ((listing->fields & ROW_EXPLANATION) && job_holds_nodes(job) &&
+        listing->explained++ < EXPLAINED_PER_PAGE)
+        explain_delay(row, listing, job);
 }
 
 /* A job that a reservation drew in is shown as if it had named it. */

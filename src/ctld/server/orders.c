@@ -174,8 +174,17 @@ static void order_launch(struct server *server, const struct job *job)
 {
     struct peer *agent =
         g_hash_table_lookup(server->agents, job->placement->allocation->batch_node);
-    if (agent && job_has_script(job))
+    if (agent && job_runs_script(job))
         outbox_launch(server, agent, job);
+}
+
+static void follow_duties(struct server *server, const struct job *job)
+{
+    if (job->progress.completing)
+        return;
+    order_launch(server, job);
+    if (job->progress.state == JOB_STATE__SUSPENDED)
+        order_each_run(server, job, order_pause);
 }
 
 static void order_warning(struct server *server, const struct job *job)
@@ -244,6 +253,9 @@ void orders_follow(struct server *server, const Record *record)
     switch (record->what_case) {
     case RECORD__WHAT_STARTED:
         order_launch(server, state_job(state, record->started->job));
+        break;
+    case RECORD__WHAT_DUTIES_LEFT:
+        follow_duties(server, state_job(state, record->duties_left->job));
         break;
     case RECORD__WHAT_STOPPING:
         order_each_run(server, state_job(state, record->stopping->job), order_stop);

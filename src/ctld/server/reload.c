@@ -4,6 +4,7 @@
 #include "ctld/server/events.h"
 #include "ctld/server/groups.h"
 #include "ctld/server/outbox.h"
+#include "ctld/server/site_work.h"
 #include "ctld/server/user_ids.h"
 #include "proto/offload.h"
 #include "proto/status.h"
@@ -54,6 +55,7 @@ static bool take_effect(struct server *server, const struct reading *reading, GE
     events_warn_of_missing_qos(server->state);
     groups_forget(server);
     user_ids_refresh_all(server->user_ids);
+    site_work_keep_files(server, reading->cluster);
     agents_welcome_all(server);
     return true;
 }

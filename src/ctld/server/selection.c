@@ -73,9 +73,10 @@ static bool is_listed(const char *name, char *const *names, size_t count, bool i
 
 static bool matches_state(const JobFilter *filter, const struct job *job)
 {
-    if (!filter->states && !filter->completing)
+    if (!filter->states && !filter->completing && !filter->configuring)
         return true;
     return (filter->completing && job->progress.completing) ||
+           (filter->configuring && job_is_configuring(job)) ||
            (filter->states & (1U << job->progress.state));
 }
 

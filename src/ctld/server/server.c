@@ -15,6 +15,7 @@
 #include "ctld/server/reload.h"
 #include "ctld/server/requests.h"
 #include "ctld/server/room.h"
+#include "ctld/server/site_work.h"
 #include "ctld/server/statistics.h"
 #include "ctld/server/tokens.h"
 #include "ctld/server/turns.h"
@@ -53,6 +54,7 @@ static void observe(const Record *record, void *arg)
     Record__WhatCase what = record->what_case;
     orders_follow(server, record);
     waiters_follow(server, record);
+    site_work_follow(server, record);
     events_log(server->state, record);
     statistics_follow(server, record);
     if (what == RECORD__WHAT_CONFIGURED || what == RECORD__WHAT_NODE_CONFIG ||
@@ -127,6 +129,7 @@ static void on_turn(uv_prepare_t *handle)
         return;
     }
     outbox_release(server);
+    site_work_tend(server);
     if (server->journal_problem ||
         server->room_checked_at != journal_last_appended(server->journal))
         room_check(server, 0, NULL);
@@ -188,6 +191,7 @@ static bool recover(struct server *server, GError **error)
     log_info("recovered %zu jobs", job_table_size(server->state->jobs));
     server->policy =
         policy_create(server->state, (struct policy_host){append, observe, server}, server_clock());
+    site_work_begin(server);
     return configure(server, error) && make_grant_key(server, error) &&
            journal_sync(server->journal, error);
 }
@@ -291,6 +295,7 @@ bool server_destroy(struct server *server)
     leadership_end(server);
     tokens_abandon(server);
     turns_destroy(server->turns);
+    site_work_end(server);
     user_ids_destroy(server->user_ids);
     g_hash_table_unref(server->groups);
     g_hash_table_remove_all(server->waiters);

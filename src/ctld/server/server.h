@@ -8,6 +8,7 @@
 
 #include "model/cluster.pb-c.h"
 #include "proto/rpc.pb-c.h"
+#include "proto/script_facts.h"
 #include "util/arena.h"
 
 /* Signs a token by the rules in Cluster.annex, on a thread of its own. Errors are STATUS_ERRORs. */
@@ -33,6 +34,7 @@ struct server_setup {
     const void *reload_arg;
     token_issuer *issue_token;
     struct succession *succession; /* NULL for a sole controller */
+    const struct script_dialect *scripts;
 };
 
 /* Once it returns, the configuration is durable and the sockets are listening. */

@@ -50,8 +50,8 @@ static void add_address(struct node *node, void *arg)
     StepGrant__Address *address =
         arena_message(addressing->arena, &step_grant__address__descriptor);
     address->node = node->config->name;
-    address->host = node->config->host;
-    address->address = node->config->address;
+    address->host = *node->status->host ? node->status->host : node->config->host;
+    address->address = *node->status->host ? node->status->address : node->config->address;
     address->port = node->config->port;
     arena_append(addressing->arena, addressing->grant, addresses, address);
 }

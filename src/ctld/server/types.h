@@ -15,6 +15,7 @@ struct peer {
     uint32_t tag;       /* of its orders */
     GHashTable *lines;  /* of a trunk: its nodes' peers by tag; otherwise NULL */
     uint64_t last_heard_ms;
+    bool wants_files; /* see Hello */
     GList by_silence;
     GQueue held;   /* items of the outbox that are due, and wait for the link to drain */
     GArray *steps; /* the keys of the last that it made for itself to launch; may be NULL */
@@ -88,6 +89,7 @@ struct server {
         unsigned count;
     } refusals; /* in the audit trail */
     struct customs *customs;
+    struct site_work *site_work;
     Arena *totals_arena;
     PartitionRow *totals; /* of each partition; NULL when they must be counted again */
 };

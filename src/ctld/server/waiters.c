@@ -119,7 +119,8 @@ static bool has_happened(const WaitJob *wait, const struct job *job, const JobEn
 {
     if (!job || wait->until == WAIT_JOB__UNTIL__ENDED)
         return end->ended;
-    return wait->until == WAIT_JOB__UNTIL__STARTED ? !job_is_waiting(job)
+    bool has_begun = !job_is_waiting(job) && (!job_is_preparing(job) || job->progress.completing);
+    return wait->until == WAIT_JOB__UNTIL__STARTED ? has_begun
                                                    : job->progress.completing || job_has_ended(job);
 }
 
@@ -147,7 +148,7 @@ bool handle_wait_job(struct server *server, struct call *call, GError **error)
     return has_news || waiters_defer(server, call, ref.id, patience, error);
 }
 
-static void stir(struct server *server, uint32_t job)
+void waiters_stir(struct server *server, uint32_t job)
 {
     if (g_hash_table_contains(server->waiters, GUINT_TO_POINTER(job)))
         g_array_append_val(server->stirred_jobs, job);
@@ -156,17 +157,19 @@ static void stir(struct server *server, uint32_t job)
 void waiters_follow(struct server *server, const Record *record)
 {
     if (record->what_case == RECORD__WHAT_STARTED)
-        stir(server, record->started->job);
+        waiters_stir(server, record->started->job);
+    if (record->what_case == RECORD__WHAT_DUTIES_LEFT)
+        waiters_stir(server, record->duties_left->job);
     if (record->what_case == RECORD__WHAT_STOPPING)
-        stir(server, record->stopping->job);
+        waiters_stir(server, record->stopping->job);
     if (record->what_case == RECORD__WHAT_STEP_ENDED)
-        stir(server, record->step_ended->job);
+        waiters_stir(server, record->step_ended->job);
     if (record->what_case != RECORD__WHAT_ENDED)
         return;
     const struct job *job = state_job(server->state, record->ended->job);
-    stir(server, job->id);
+    waiters_stir(server, job->id);
     if (job->array && array_has_ended(job->array))
-        stir(server, job->array->info.id);
+        waiters_stir(server, job->array->info.id);
 }
 
 static void retry(struct server *server, uint32_t job,
@@ -198,7 +201,7 @@ static void stir_if_due(void *job, void *waiters, void *arg)
     struct server *server = arg;
     for (size_t i = 0; i < ((GPtrArray *)waiters)->len; i++) {
         if (((struct waiter *)((GPtrArray *)waiters)->pdata[i])->due_ms <= uv_now(server->loop)) {
-            stir(server, GPOINTER_TO_UINT(job));
+            waiters_stir(server, GPOINTER_TO_UINT(job));
             return;
         }
     }

@@ -19,6 +19,7 @@ bool waiters_defer(struct server *server, struct call *call, uint32_t job, uint3
 /* Refuses the waiting request that this repeats. */
 void waiters_withdraw_step(struct server *server, const CreateStep *step);
 
+void waiters_stir(struct server *server, uint32_t job);
 void waiters_follow(struct server *server, const Record *record);
 
 /* Has `answer` try again each call that has news, or whose time is up. */

@@ -57,6 +57,8 @@ static NodeStatus *first_status(const NodeConfig *config, const struct node *old
     status.drain = config->initial_state == NODE_CONFIG__INITIAL_STATE__DRAIN;
     status.failing = config->initial_state == NODE_CONFIG__INITIAL_STATE__FAILING;
     status.future = config->initial_state == NODE_CONFIG__INITIAL_STATE__FUTURE;
+    if (config->initial_state == NODE_CONFIG__INITIAL_STATE__CLOUD)
+        status.power = POWER__POWERED_DOWN;
     status.reason = config->initial_reason;
     status.reason_time = *config->initial_reason ? now : 0;
     return message_clone(&status);

@@ -23,10 +23,23 @@ void progress_start(struct state *state, const JobStarted *started, int64_t now)
     job->progress.backfilled = started->backfilled;
     if (job->array)
         job->array->tally.starts++;
+    job->progress.duties = started->duties;
     g_clear_pointer(&job->outcome, g_free);
     jobs_count(state, job, 1);
     usage_add_job(state, job);
     ledger_follow(state, job, now);
+}
+
+void progress_leave_duties(struct state *state, const DutiesLeft *left, int64_t now)
+{
+    struct job *job = state_job(state, left->job);
+    Progress *progress = &job->progress;
+    uint32_t done = progress->duties & ~left->duties;
+    progress->duties = left->duties;
+    if ((done & DUTY_BOOT) && !progress->suspend_time)
+        progress->start_time = now;
+    if (done & DUTIES_BEFORE)
+        progress->ready_after = (uint32_t)MAX(now - progress->start_time, 0);
 }
 
 static void set_paused(struct state *state, struct job *job, bool paused, int64_t now)
@@ -63,7 +76,7 @@ void progress_stop(struct state *state, const JobStopping *stopping, int64_t now
     if (progress->state == JOB_STATE__SUSPENDED)
         set_paused(state, job, false, now);
     if (!progress->completing)
-        progress->end_time = now;
+        progress->end_time = progress->duties ? end_of_run(job, stopping->outcome, now) : now;
     progress->completing = true;
     progress->state = stopping->state;
     progress->reason = stopping->reason;
@@ -141,6 +154,7 @@ static void finish(struct job *job, const JobEnded *ended, int64_t now)
     if (progress->state == JOB_STATE__SUSPENDED)
         progress->suspend_time = progress->end_time;
     progress->completing = progress->script_ended = false;
+    progress->duties = 0;
     progress->state = ended->state;
     progress->reason = ended->reason;
     progress->ended_by = ended->by;

@@ -4,6 +4,7 @@
 #include "ctld/state/types.h"
 
 void progress_start(struct state *state, const JobStarted *started, int64_t now);
+void progress_leave_duties(struct state *state, const DutiesLeft *left, int64_t now);
 void progress_stop(struct state *state, const JobStopping *stopping, int64_t now);
 void progress_end(struct state *state, const JobEnded *ended, int64_t now);
 void progress_pause(struct state *state, const JobPaused *paused, int64_t now);

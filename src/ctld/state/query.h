@@ -3,6 +3,7 @@
 
 #include "ctld/state/job_table.h"
 #include "ctld/state/types.h"
+#include "model/duties.h"
 #include "util/ranges.h"
 
 /* For planning, a job with no time limit is taken to run for a year. */
@@ -122,10 +123,22 @@ static inline bool job_has_script(const struct job *job)
     return job_spec(job)->kind == JOB_SPEC__KIND__SCRIPT;
 }
 
+/* Whether it holds nodes, and has not begun. */
+static inline bool job_is_preparing(const struct job *job)
+{
+    return job->progress.duties & DUTIES_BEFORE;
+}
+
+static inline bool job_is_configuring(const struct job *job)
+{
+    return (job->progress.duties & DUTIES_CONFIGURING) && !job->progress.completing;
+}
+
 /* Whether its batch node runs its script, as far as the controller knows. */
 static inline bool job_runs_script(const struct job *job)
 {
-    return job_holds_nodes(job) && job_has_script(job) && !job->progress.script_ended;
+    return job_holds_nodes(job) && job_has_script(job) && !job->progress.script_ended &&
+           !job_is_preparing(job);
 }
 
 static inline size_t job_step_count(const struct job *job)

@@ -143,6 +143,9 @@ static bool apply_to_progress(struct state *state, const Record *record)
     case RECORD__WHAT_ENDED:
         progress_end(state, record->ended, record->time);
         return true;
+    case RECORD__WHAT_DUTIES_LEFT:
+        progress_leave_duties(state, record->duties_left, record->time);
+        return true;
     case RECORD__WHAT_PAUSED:
         progress_pause(state, record->paused, record->time);
         return true;

@@ -112,6 +112,7 @@ void rig_start_alone(struct rig *rig)
         state_apply(rig->state, rig->records->pdata[i], (struct record_place){0});
     rig->policy = policy_create(rig->state, (struct policy_host){append, observe, rig}, rig->now);
     rig->policy->budget = rig->budget;
+    policy_set_agency(rig->policy, rig->agency);
     g_assert_true(policy_configure(rig->policy, rig->cluster, NULL));
 }
 

@@ -18,6 +18,7 @@ struct rig {
     int64_t now;
     struct budget budget; /* of planning; at first there is none */
     void (*before_record)(struct rig *rig, const Record *record);
+    struct policy_agency agency; /* whose `arg` is the rig */
 };
 
 /* An empty configuration, to be filled in before rig_start. */

@@ -8,10 +8,16 @@
 #include "model/cluster.pb-c.h"
 #include "util/arena.h"
 
+/* Where an agent keeps the files of a machine that has none of its own. */
+#define SLURM_CONF_CACHE "/run/crane/conf"
+
 /* For commands: finds the cluster by the first of $CRANE_CLUSTER (a configuration file or a run
- * directory), $SLURM_CONF, /etc/slurm/slurm.conf and the user's personal cluster. It is quick: it
- * expands no nodes and looks up no names. */
+ * directory), $SLURM_CONF, /etc/slurm/slurm.conf, that cache and the user's personal cluster. It is
+ * quick: it expands no nodes and looks up no names. */
 Site *slurm_conf_find_site(Arena *arena, GError **error);
+
+/* Enough of a site to reach the controller at "[USER@]HOST[:PORT]", where PORT is SlurmctldPort. */
+Site *slurm_conf_site_of_server(Arena *arena, const char *server, GError **error);
 
 /* The path that the same search gives, or NULL. */
 const char *slurm_conf_find_path(Arena *arena);
@@ -53,6 +59,11 @@ struct slurm_conf *slurm_conf_load(Arena *arena, const char *path, const char *d
 
 /* The same, without asking whether this machine has the daemons' users. */
 struct slurm_conf *slurm_conf_read(Arena *arena, const char *path, const char *dir, GError **error);
+
+/* The nodes of a NodeName line, with what the files at `path` say of such nodes. Nothing else of
+ * the result has meaning. */
+const Cluster *slurm_conf_read_nodes(Arena *arena, const char *path, const char *line,
+                                     GError **error);
 
 /* Writes the warnings and notes to a daemon's log. */
 void slurm_conf_log(const struct slurm_conf *conf);

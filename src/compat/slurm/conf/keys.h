@@ -63,6 +63,7 @@ extern const struct conf_table conf_partition_keys;
 extern const struct conf_table conf_gres_keys;
 extern const struct conf_table conf_dbd_keys;
 extern const struct conf_table conf_cgroup_keys;
+extern const struct conf_table conf_container_keys;
 extern const struct conf_table conf_topology_keys;
 extern const struct conf_table conf_crane_keys;
 

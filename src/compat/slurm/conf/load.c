@@ -10,7 +10,7 @@
 #include "util/log.h"
 
 static const char *const unread_side_files[] = {
-    "acct_gather.conf", "burst_buffer.conf", "helpers.conf",   "job_container.conf",
+    "acct_gather.conf", "burst_buffer.conf", "helpers.conf",
     "mpi.conf",         "oci.conf",          "plugstack.conf",
 };
 
@@ -101,7 +101,7 @@ static struct slurm_conf *translate(struct conf_load *load, GError **error)
         !conf_load_history(load, error) || !conf_load_own(load, error) ||
         !conf_load_nodes(load, error) || !conf_load_gres(load, error) ||
         !conf_load_partitions(load, error) || !conf_load_preemption(load, error) ||
-        !conf_load_topology(load, error))
+        !conf_load_topology(load, error) || !conf_load_scripts(load, error))
         return NULL;
     conf_load_settings(load);
     load->cluster->name = load->site->cluster_name;

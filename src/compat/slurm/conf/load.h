@@ -34,6 +34,10 @@ bool conf_load_gres(struct conf_load *load, GError **error);
 bool conf_load_partitions(struct conf_load *load, GError **error);
 bool conf_load_preemption(struct conf_load *load, GError **error);
 bool conf_load_topology(struct conf_load *load, GError **error);
+bool conf_load_scripts(struct conf_load *load, GError **error); /* and the next three */
+bool conf_load_private_dirs(struct conf_load *load, GError **error);
+bool conf_load_power(struct conf_load *load, GError **error);
+bool conf_load_files(struct conf_load *load, GError **error);
 void conf_load_settings(struct conf_load *load);
 
 G_GNUC_PRINTF(3, 4)
@@ -45,6 +49,9 @@ void conf_report_support(struct conf_load *load, const struct conf_file *file);
 /* The number of "KEY=...,WORD=NUMBER". */
 uint32_t conf_parameter(struct conf_load *load, const char *key, const char *word,
                         uint32_t fallback);
+
+/* A SuspendTime, SuspendTimeout or ResumeTimeout, as PowerTimes has it. */
+uint32_t conf_power_time(const struct conf_value *value);
 
 /* What the words of a PreemptMode make of a job. OFF is PREEMPT_NEVER. */
 PreemptMode conf_preempt_mode(const char *text);

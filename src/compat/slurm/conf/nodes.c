@@ -185,9 +185,6 @@ static bool read_model(struct node_line *line, GError **error)
         return conf_refuse(error, line->names->place,
                            "node %s has invalid state %s\nfatal: Invalid state %s from %s", names,
                            state, state, names);
-    if (line->model.initial_state == NODE_CONFIG__INITIAL_STATE__CLOUD)
-        conf_warn(line->load, line->names->place,
-                  "State=CLOUD is not supported: nothing starts them");
     read_plain_fields(line);
     note_what_is_found(line);
     if (!read_processors(line, error) || !read_gres(line, error))

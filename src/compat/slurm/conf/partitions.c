@@ -113,6 +113,35 @@ static void settle_conflicts(struct conf_load *load, PartitionConfig *partition,
     }
 }
 
+static char *feature_of_set(struct conf_load *load, const char *name)
+{
+    const struct conf_line *line;
+    for (size_t index = 0; (line = conf_file_next(load->file, "NodeSet", &index));) {
+        if (!strcmp(line->values->text, name))
+            return conf_text(conf_line_values(load->arena, line, NULL), "Feature");
+    }
+    return "";
+}
+
+struct opening {
+    struct conf_load *load;
+    PartitionConfig *partition;
+};
+
+/* ALL and features also stand for nodes that are made at run time. */
+static bool open_to_new_nodes(const char *name, void *arg)
+{
+    struct conf_load *load = ((struct opening *)arg)->load;
+    PartitionConfig *partition = ((struct opening *)arg)->partition;
+    char *feature = g_hash_table_contains(load->node_sets, name) ? feature_of_set(load, name) : "";
+    if (g_str_has_prefix(name, "feature{") && g_str_has_suffix(name, "}"))
+        feature = arena_strndup(load->arena, name + 8, strlen(name) - 9);
+    if (*feature)
+        arena_append(load->arena, partition, new_node_features, feature);
+    partition->takes_new_nodes |= !g_ascii_strcasecmp(name, "ALL");
+    return true;
+}
+
 /* A line's own values go on last, so that its DefMemPerCPU beats a DEFAULT line's DefMemPerNode. */
 static bool add_partition(struct conf_load *load, const struct conf_line *line,
                           struct conf_values defaults, GError **error)
@@ -127,6 +156,9 @@ static bool add_partition(struct conf_load *load, const struct conf_line *line,
     if (!*name->text || hostlist_count(partition->submit_hosts, NULL) < 0)
         return conf_fail(error, name->place, "the name is empty, or AllocNodes is not a host list");
     char *unknown;
+    if (conf_number(load->values, "MaxNodeCount"))
+        hostlist_foreach(partition->nodes, open_to_new_nodes, &(struct opening){load, partition},
+                         NULL);
     partition->nodes = resolve(load, partition->nodes, "", &unknown);
     return !unknown || conf_refuse(error, name->place,
                                    "_find_node_record: lookup failure for node \"%s\"\n"

@@ -172,7 +172,7 @@ static void load_node_rules(struct conf_load *load, Policy *policy)
     policy->trust_configured_hardware =
         has(load, "SlurmdParameters", "config_overrides") || has(load, "FastSchedule", "2");
     policy->min_memory_percent =
-        conf_parameter(load, "SlurmctldParameters", "node_reg_mem_percent", 100);
+        conf_parameter(load, "SlurmctldParameters", "node_reg_mem_percent", 0);
 }
 
 static void load_enforcement(struct conf_load *load, Policy *policy)

@@ -113,6 +113,20 @@ static uint64_t set_sharing(Arena *arena, PartitionConfig *partition,
            conf_field_bit(&partition->base, "jobs_per_cpu");
 }
 
+static uint64_t set_power(PartitionConfig *partition, const struct conf_value *value)
+{
+    const char *name = value->key->name, *field = NULL;
+    if (!strcmp(name, "SuspendTime"))
+        partition->idle_power_time = conf_power_time(value), field = "idle_power_time";
+    else if (!strcmp(name, "SuspendTimeout"))
+        partition->power_down_time = conf_power_time(value), field = "power_down_time";
+    else if (!strcmp(name, "ResumeTimeout"))
+        partition->power_up_time = conf_power_time(value), field = "power_up_time";
+    else if (!strcmp(name, "PowerDownOnIdle"))
+        partition->powers_down_after_jobs = value->number, field = "powers_down_after_jobs";
+    return field ? conf_field_bit(&partition->base, field) : 0;
+}
+
 /* For keys that are shown as they were stored. Returns the bit of the field that it set, if any. */
 static uint64_t set_beside_annex(PartitionConfig *partition, const struct conf_value *value)
 {
@@ -128,7 +142,7 @@ static uint64_t set_beside_annex(PartitionConfig *partition, const struct conf_v
         partition->whole_switches = value->number != 0;
         return conf_field_bit(&partition->base, "whole_switches");
     }
-    return 0;
+    return set_power(partition, value);
 }
 
 bool conf_is_zero_limit(const struct conf_value *value)

@@ -122,7 +122,9 @@ static bool tell_readiness(Call *call, GError **error)
         return false;
     bool holds_nodes = job->state == JOB_STATE__RUNNING || job->state == JOB_STATE__SUSPENDED;
     struct wire_response_job_ready reply = {
-        holds_nodes ? WIRE_READY_NODES | WIRE_READY_JOB | WIRE_READY_PROLOG : 0};
+        holds_nodes ? WIRE_READY_JOB | (job->configuring ? 0 : WIRE_READY_NODES) |
+                          (job->reason == REASON__PROLOG_RUNS ? 0 : WIRE_READY_PROLOG)
+                    : 0};
     return call_reply(call, WIRE_RESPONSE_JOB_READY, &reply);
 }
 

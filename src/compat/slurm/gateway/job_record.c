@@ -20,6 +20,7 @@ uint32_t record_job_state(const JobRow *row)
 {
     bool is_special = row->state == JOB_STATE__PENDING && row->reason == REASON__HELD_ON_EXIT;
     return wire_job_state(row->state) | (row->completing ? WIRE_JOB_STATE_COMPLETING : 0) |
+           (row->configuring ? WIRE_JOB_STATE_CONFIGURING : 0) |
            (is_special ? WIRE_JOB_STATE_SPECIAL_EXIT : 0);
 }
 

@@ -124,6 +124,7 @@ static bool check_against_site(JobDraft *draft, Viewer *viewer, GError **error)
         draft->resources.specialised_cores = annex->thread_spec = 0;
     if (specialises || annex->reboot)
         draft->resources.sharing = RESOURCES__SHARING__EXCLUSIVE;
+    draft->spec.reboots_nodes = annex->reboot;
     if (annex->reboot && !viewer->cluster->caller_is_operator)
         return wire_refuse(error, WIRE_ERROR_ACCESS_DENIED,
                            "rebooting of nodes is only allowed for admins");

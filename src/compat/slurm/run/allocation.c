@@ -203,6 +203,19 @@ static JobRow *wait_in_queue(const JobOptions *options, const JobRow *pending)
     return row;
 }
 
+static JobRow *wait_for_nodes(const JobOptions *options, const JobRow *row)
+{
+    bool tells = row->configuring && options->command == FOR_SALLOC && !options->quiet;
+    g_autoptr(JobWatch) watch =
+        job_watch_start(options->cluster->site, row->id, WAIT_JOB__UNTIL__STARTED);
+    if (tells)
+        cli_info("Waiting for resource configuration");
+    JobRow *ready = await_start(options, watch, G_MAXINT64);
+    if (tells && !job_state_is_final(ready->state))
+        cli_info("Nodes %s are ready for job", ready->nodes);
+    return ready;
+}
+
 static uint32_t submit_job(const Components *components)
 {
     const JobOptions *options = components_last(components);
@@ -232,8 +245,12 @@ static JobRow *obtain_leader(const Components *components)
         give_up(options, cli_status_of(error));
     if (row->state == JOB_STATE__PENDING)
         row = wait_in_queue(options, row);
+    if (row->configuring || row->reason == REASON__PROLOG_RUNS)
+        row = wait_for_nodes(options, row);
     if (signals_take())
         withdraw(options);
+    if (row->reason == REASON__PROLOG_FAILED && row->outcome)
+        cli_error("%s", row->outcome->detail);
     if (!job_state_is_final(row->state) && row->allocation && row->spec)
         return row;
     if (row->state == JOB_STATE__CANCELLED && !options->quiet)

@@ -55,6 +55,7 @@ static void check_reboot(JobOptions *options)
 {
     if (!options->annex.reboot)
         return;
+    options->spec.reboots_nodes = true;
     options->resources.sharing = RESOURCES__SHARING__EXCLUSIVE;
     if (cli_cluster_view(options->cluster)->caller_is_operator)
         return;

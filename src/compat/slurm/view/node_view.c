@@ -27,12 +27,21 @@ static const struct {
     {NODE_CLOUD, "CLOUD"},
     {NODE_COMPLETING, "COMPLETING"},
     {NODE_DRAIN, "DRAIN"},
+    {NODE_DYNAMIC_FUTURE, "DYNAMIC_FUTURE"},
+    {NODE_DYNAMIC, "DYNAMIC_NORM"},
     {NODE_INVALID, "INVALID_REG"},
     {NODE_FAIL, "FAIL"},
     {NODE_MAINTENANCE, "MAINTENANCE"},
+    {NODE_POWER_DOWN, "POWER_DOWN"},
+    {NODE_POWER_UP, "POWER_UP"},
+    {NODE_POWERED_DOWN, "POWERED_DOWN"},
+    {NODE_REBOOT_REQUESTED, "REBOOT_REQUESTED"},
+    {NODE_REBOOT_ISSUED, "REBOOT_ISSUED"},
     {NODE_RESERVED, "RESERVED"},
     {NODE_NOT_RESPONDING, "NOT_RESPONDING"},
     {NODE_PLANNED, "PLANNED"},
+    {NODE_POWERING_UP, "POWERING_UP"},
+    {NODE_POWERING_DOWN, "POWERING_DOWN"},
 };
 
 uint32_t node_effective_cpus(const NodeConfig *config)
@@ -43,7 +52,7 @@ uint32_t node_effective_cpus(const NodeConfig *config)
 
 static unsigned base_state_of(const NodeRow *node)
 {
-    if (node->state == NODE_ROW__STATE__DOWN)
+    if (node->state == NODE_ROW__STATE__DOWN || node->reboot == REBOOT__REBOOTING)
         return NODE_DOWN;
     if (node->state == NODE_ROW__STATE__FUTURE)
         return NODE_FUTURE;
@@ -54,16 +63,29 @@ static unsigned base_state_of(const NodeRow *node)
     return node->state == NODE_ROW__STATE__UP ? NODE_IDLE : NODE_UNKNOWN;
 }
 
+static unsigned power_flags_of(const NodeRow *node)
+{
+    return (node->power == POWER__POWERED_DOWN ? NODE_POWERED_DOWN : 0) |
+           (node->power == POWER__POWERING_DOWN ? NODE_POWERING_DOWN : 0) |
+           (node->power == POWER__POWERING_UP ? NODE_POWERING_UP | NODE_NOT_RESPONDING : 0) |
+           (node->reboot == REBOOT__REBOOT_WANTED ? NODE_REBOOT_REQUESTED : 0) |
+           (node->reboot == REBOOT__REBOOTING ? NODE_REBOOT_ISSUED : 0) |
+           (node->wants_down ? NODE_POWER_DOWN : 0) | (node->wants_up ? NODE_POWER_UP : 0) |
+           (node->is_mapped ? NODE_DYNAMIC_FUTURE : 0) |
+           (node->config->is_dynamic ? NODE_DYNAMIC : 0);
+}
+
 unsigned node_state_of(const NodeRow *node)
 {
-    bool silent = !node->responding && node->state != NODE_ROW__STATE__FUTURE;
+    bool silent = !node->responding && node->state != NODE_ROW__STATE__FUTURE && !node->power &&
+                  node->reboot != REBOOT__REBOOTING;
     bool cloud = node->config->initial_state == NODE_CONFIG__INITIAL_STATE__CLOUD;
     return base_state_of(node) | (cloud ? NODE_CLOUD : 0) | (node->drain ? NODE_DRAIN : 0) |
            (node->completing ? NODE_COMPLETING : 0) | (silent ? NODE_NOT_RESPONDING : 0) |
            (node->failing ? NODE_FAIL : 0) | (*node->reservation ? NODE_RESERVED : 0) |
            (node->in_maintenance ? NODE_MAINTENANCE : 0) | (node->planned ? NODE_PLANNED : 0) |
            (node->blocked && base_state_of(node) == NODE_IDLE ? NODE_BLOCKED : 0) |
-           (node->invalid ? NODE_INVALID : 0);
+           (node->invalid ? NODE_INVALID : 0) | power_flags_of(node);
 }
 
 bool node_state_is_busy(unsigned state)
@@ -100,6 +122,14 @@ static bool is_only_in_maintenance(unsigned state)
            base != NODE_DOWN && base != NODE_ALLOCATED && base != NODE_MIXED;
 }
 
+/* Otherwise a reboot is shown by a mark. */
+static bool is_only_rebooting(unsigned state)
+{
+    unsigned base = state & NODE_BASE_MASK;
+    return (state & (NODE_REBOOT_REQUESTED | NODE_REBOOT_ISSUED)) && !(state & NODE_INVALID) &&
+           base != NODE_ALLOCATED && base != NODE_MIXED;
+}
+
 static struct state_word word_for(unsigned state)
 {
     static const struct state_word base_words[] = {
@@ -108,8 +138,11 @@ static struct state_word word_for(unsigned state)
         [NODE_MIXED] = {"mixed", "mix"},     [NODE_FUTURE] = {"future", "futr"},
     };
     unsigned base = state & NODE_BASE_MASK;
+    state &= ~(NODE_DYNAMIC | NODE_DYNAMIC_FUTURE);
     if (is_only_in_maintenance(state))
         return (struct state_word){"maint", "maint"};
+    if (is_only_rebooting(state))
+        return (struct state_word){"reboot", "boot"};
     if (state & (NODE_INVALID | NODE_DRAIN | NODE_FAIL))
         return word_for_trouble(state);
     if ((state & NODE_COMPLETING) && base != NODE_DOWN && base != NODE_ALLOCATED)
@@ -125,10 +158,20 @@ static struct state_word word_for(unsigned state)
 
 static const char *mark_for(unsigned state)
 {
+    static const struct {
+        unsigned flag;
+        const char *mark;
+    } marks[] = {{NODE_REBOOT_ISSUED, "^"}, {NODE_REBOOT_REQUESTED, "@"}, {NODE_POWERING_UP, "#"},
+                 {NODE_POWERING_DOWN, "%"}, {NODE_POWERED_DOWN, "~"},     {NODE_POWER_DOWN, "!"},
+                 {NODE_NOT_RESPONDING, "*"}};
+    state &= ~(NODE_DYNAMIC | NODE_DYNAMIC_FUTURE |
+               (is_only_rebooting(state) ? NODE_REBOOT_REQUESTED : 0));
     if ((state & NODE_MAINTENANCE) && !(state & NODE_INVALID) && !is_only_in_maintenance(state))
         return "$";
-    if ((state & NODE_NOT_RESPONDING) && !(state & NODE_INVALID))
-        return "*";
+    for (size_t i = 0; i < G_N_ELEMENTS(marks) && !(state & NODE_INVALID); i++) {
+        if (state & marks[i].flag)
+            return marks[i].mark;
+    }
     if ((state & ~(NODE_CLOUD | NODE_PLANNED)) == (NODE_ALLOCATED | NODE_COMPLETING))
         return "+";
     return (state & ~NODE_CLOUD) == (NODE_MIXED | NODE_PLANNED) ? "-" : "";
@@ -322,6 +365,15 @@ void node_view_append_reserved_cpus(const NodeView *view, GString *out)
 const char *node_view_reason_user(const NodeView *view)
 {
     return *view->row->reason ? viewer_user_name(view->viewer, view->row->reason_uid) : "";
+}
+
+const char *node_view_next_state(const NodeView *view)
+{
+    static const char *const names[] = {
+        "", [AFTER_REBOOT__UNDRAINED] = "UNDRAIN", [AFTER_REBOOT__RESUMED] = "RESUME",
+        [AFTER_REBOOT__STAYS_DOWN] = "DOWN"};
+    return (size_t)view->row->after_reboot < G_N_ELEMENTS(names) ? names[view->row->after_reboot]
+                                                                 : "";
 }
 
 const char *node_view_version(const NodeView *view)

@@ -30,6 +30,9 @@ void node_view_append_groups(const NodeView *view, GString *out);
 void node_view_append_reserved_cpus(const NodeView *view, GString *out);
 /* Who gave the node's reason, or "". */
 const char *node_view_reason_user(const NodeView *view);
+/* The state that it is to have after a reboot, or "". */
+const char *node_view_next_state(const NodeView *view);
+
 /* The Slurm version that its agent stands for, or "". */
 const char *node_view_version(const NodeView *view);
 /* A partition's key that is only stored and shown, or "". */
@@ -58,6 +61,15 @@ enum node_state {
     NODE_PLANNED = 1 << 11,
     NODE_INVALID = 1 << 12,
     NODE_BLOCKED = 1 << 14,
+    NODE_POWERED_DOWN = 1 << 15,
+    NODE_POWERING_UP = 1 << 16,
+    NODE_REBOOT_REQUESTED = 1 << 17,
+    NODE_POWERING_DOWN = 1 << 18,
+    NODE_DYNAMIC_FUTURE = 1 << 19,
+    NODE_REBOOT_ISSUED = 1 << 20,
+    NODE_POWER_DOWN = 1 << 21,
+    NODE_POWER_UP = 1 << 22,
+    NODE_DYNAMIC = 1 << 23,
 };
 
 unsigned node_state_of(const NodeRow *node);

@@ -6,6 +6,7 @@
 #define NEVER (-1)        /* no job of Crane is in this state */
 #define COMPLETING (-2)   /* a flag above the state */
 #define SPECIAL_EXIT (-3) /* pending, and held for how it exited */
+#define CONFIGURING (-4)  /* a flag above the state */
 
 struct state_name {
     const char *name;
@@ -28,7 +29,7 @@ static const struct state_name state_names[] = {
     {"DEADLINE", "DL", JOB_STATE__MISSED_DEADLINE},
     {"OUT_OF_MEMORY", "OOM", JOB_STATE__OUT_OF_MEMORY},
     {"COMPLETING", "CG", COMPLETING},
-    {"CONFIGURING", "CF", NEVER},
+    {"CONFIGURING", "CF", CONFIGURING},
     {"RESIZING", "RS", NEVER},
     {"RESV_DEL_HOLD", "RD", NEVER},
     {"REQUEUED", "RQ", NEVER},
@@ -83,6 +84,8 @@ static const char *const reason_names[] = {
     [REASON__DEADLINE] = "DeadLine",
     [REASON__INACTIVE_LIMIT] = "InactiveLimit",
     [REASON__OTHER_COMPONENT] = "None",
+    [REASON__PROLOG_RUNS] = "Prolog",
+    [REASON__PROLOG_FAILED] = "JobLaunchFailure",
 };
 
 static const struct state_name *find_state(int state)
@@ -99,6 +102,8 @@ static const struct state_name *shown_state(const JobRow *row)
 {
     if (row->completing)
         return find_state(COMPLETING);
+    if (row->configuring)
+        return find_state(CONFIGURING);
     bool special = row->state == JOB_STATE__PENDING && row->reason == REASON__HELD_ON_EXIT;
     return find_state(special ? SPECIAL_EXIT : (int)row->state);
 }
@@ -122,6 +127,8 @@ static void state_set_include(struct state_set *set, const struct state_name *en
 {
     if (entry->state == COMPLETING)
         set->completing = true;
+    else if (entry->state == CONFIGURING)
+        set->configuring = true;
     else if (entry->state == SPECIAL_EXIT)
         set->special_exit = true;
     else if (entry->state != NEVER)
@@ -148,7 +155,7 @@ void state_set_add_all(struct state_set *set)
 
 bool state_set_is_empty(struct state_set set)
 {
-    return !set.states && !set.completing && !set.special_exit;
+    return !set.states && !set.completing && !set.configuring && !set.special_exit;
 }
 
 bool state_set_contains(struct state_set set, const JobRow *row)
@@ -156,6 +163,8 @@ bool state_set_contains(struct state_set set, const JobRow *row)
     int state = shown_state(row)->state;
     if (state >= 0)
         return set.states & (1U << state);
+    if (state == CONFIGURING) /* which is running too */
+        return set.configuring || (set.states & (1U << row->state));
     return state == COMPLETING ? set.completing : set.special_exit;
 }
 

@@ -18,6 +18,7 @@ const char *slurm_base_state_name(JobState state);
 struct state_set {
     uint32_t states;   /* as JobFilter.states */
     bool completing;   /* as JobFilter.completing */
+    bool configuring;  /* likewise */
     bool special_exit; /* to a JobFilter, these jobs are pending */
 };
 

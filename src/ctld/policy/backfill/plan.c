@@ -371,7 +371,7 @@ static bool lacks_agent(const struct policy *policy)
 {
     for (uint32_t at = 0; at < policy->seats->count; at++) {
         const struct node *node = policy->seats->by_position[at].node;
-        if (node->status->registered && node_is_in_service(node) &&
+        if (node->status->registered && node_is_in_service(node) && !node->status->power &&
             !nodes_presence(policy, node)->machine)
             return true;
     }

@@ -1,5 +1,6 @@
 #include "ctld/policy/het/start.h"
 
+#include "ctld/policy/duties.h"
 #include "ctld/policy/emit.h"
 #include "ctld/policy/het/life.h"
 #include "ctld/policy/quota.h"
@@ -173,6 +174,8 @@ void het_start(struct policy *policy, const GArray *berths, bool backfilled)
         started.job = leader + i;
         started.backfilled = backfilled;
         started.placement = &g_array_index(berths, struct berth, i).placement;
+        started.duties =
+            duties_plan(policy, state_job(policy->state, started.job), started.placement);
         emit(policy, &RECORD(STARTED, started, &started));
     }
 }

@@ -124,6 +124,7 @@ static struct room room_of(const struct seat *seat)
     struct room room = {
         .cpus = slots * node_cpus_per_slot(node->config),
         .idle = !node->tenants->len,
+        .awake = !seat->asleep,
         .memory_mib = node_free_memory(node),
         .until = seat->claimed_from,
     };
@@ -141,17 +142,17 @@ void seats_refresh(struct seats *seats, const struct seat *seat)
     for (at /= 2; at; at /= 2) {
         const struct room *a = &seats->tree[2 * at];
         const struct room *b = a + 1;
-        seats->tree[at] = (struct room){MAX(a->cpus, b->cpus), MAX(a->idle, b->idle),
-                                        MAX(a->memory_mib, b->memory_mib), MAX(a->gres, b->gres),
-                                        MAX(a->until, b->until)};
+        seats->tree[at] = (struct room){MAX(a->cpus, b->cpus),   MAX(a->idle, b->idle),
+                                        MAX(a->awake, b->awake), MAX(a->memory_mib, b->memory_mib),
+                                        MAX(a->gres, b->gres),   MAX(a->until, b->until)};
     }
 }
 
 static bool covers(const struct room *room, const struct room *need)
 {
     return room->cpus >= MAX(need->cpus, 1) && room->idle >= need->idle &&
-           room->memory_mib >= need->memory_mib && room->gres >= need->gres &&
-           room->until >= need->until;
+           room->awake >= need->awake && room->memory_mib >= need->memory_mib &&
+           room->gres >= need->gres && room->until >= need->until;
 }
 
 bool seats_may_have(const struct seats *seats, const struct room *need)

@@ -8,7 +8,8 @@
 /* What a node has free. The index holds the most of each part under each branch. */
 struct room {
     uint32_t cpus;
-    uint32_t idle; /* 1 if it has no job */
+    uint16_t idle;  /* 1 if it has no job */
+    uint16_t awake; /* 1 if it need not be powered up first */
     uint64_t memory_mib;
     uint64_t gres;
     int64_t until; /* its seat's claimed_from */
@@ -17,7 +18,8 @@ struct room {
 struct seat {
     struct node *node;
     uint32_t position;
-    bool available;       /* in service, and its agent is connected */
+    bool available;       /* in service, and its agent is connected or it can be powered up */
+    bool asleep;          /* available in the second way */
     uint16_t parted;      /* how many reservations have a part of it */
     GArray *claims;       /* see claims.h; NULL if it has none */
     int64_t claimed_from; /* when a claim first leaves nothing of it */
@@ -29,6 +31,7 @@ struct seats {
     struct seat *by_position;
     uint32_t *positions; /* by the node's index */
     uint32_t count;
+    uint32_t sleepers;
     GArray *run_starts;    /* where a node differs from the one before, and then the count */
     GPtrArray *partitions; /* the set of each, by its index */
     GPtrArray *holdings;   /* see holdings.h */

@@ -89,7 +89,8 @@ static bool make_offer(struct picker *picker, const struct seat *seat, struct of
     *offer = (struct offer){.choice.seat = seat};
     if (search->mode == SEARCH_EVER)
         return window_measure(search->window, seat, demand, TIME_NEVER, &offer->choice.load);
-    if (!seat->available || (picker->seats->fabric && !leaf_admits(picker, seat)))
+    if (!seat->available || (seat->asleep && search->awake_only) ||
+        (picker->seats->fabric && !leaf_admits(picker, seat)))
         return false;
     if (search->mode == SEARCH_DRAINED)
         return select_measure_later(seat, demand, search->window, search->drained_by,
@@ -106,6 +107,7 @@ static const struct seat *next_seat(struct picker *picker)
     struct ranges suitable = picker->positions;
     struct room need = picker->outline->need;
     need.until = picker->search->runs_until + 1;
+    need.awake = picker->search->awake_only;
     bool indexed = picker->search->mode == SEARCH_NOW;
     for (; picker->range < suitable.count; picker->range += 2) {
         if (picker->position > suitable.bounds[picker->range + 1])
@@ -441,9 +443,20 @@ static bool try_variants(struct trial trial, bool heeds_network, GArray *choices
     return false;
 }
 
+/* No node is powered up for a job that fits on the others. */
+static bool fits_awake(const struct seats *seats, const struct outline *outline,
+                       struct search search, GArray *choices)
+{
+    search.awake_only = true;
+    return try_variants((struct trial){seats, outline, .search = &search}, seats->fabric, choices);
+}
+
 bool select_nodes(const struct seats *seats, const struct outline *outline, struct search *search,
                   GArray *choices)
 {
+    if (seats->sleepers && choices && search->mode == SEARCH_NOW &&
+        fits_awake(seats, outline, *search, choices))
+        return true;
     return (search->mode != SEARCH_NOW || seats_may_have(seats, &outline->need)) &&
            try_variants((struct trial){seats, outline, .search = search}, seats->fabric, choices);
 }

@@ -15,6 +15,7 @@ struct search {
     int64_t runs_until; /* NOW: skip nodes that claims leave nothing of by then; 0: skip none */
     int64_t drained_by; /* DRAINED: without the jobs that end by then */
     const struct window *window; /* NULL: ignore claims and reservations */
+    bool awake_only;             /* select_nodes sets this for its first try */
     bool met_owner;              /* a result: a node was passed over because of who the user is */
 };
 

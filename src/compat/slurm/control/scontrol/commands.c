@@ -75,9 +75,9 @@ static const struct command commands[] = {
     {"completing", 2, 0, 0, command_completing, "", .help = "show the jobs that are being ended"},
     {"update", 1, 0, MANY, command_update, "KEY=VALUE...", .help =
      "change what JobId, JobName, NodeName or PartitionName names"},
-    {"create", 2, 0, MANY, command_create, "KEY=VALUE...", .help = "add a partition"},
+    {"create", 2, 0, MANY, command_create, "KEY=VALUE...", .help = "add nodes, a partition or a reservation"},
     {"details", 1, 0, 0, command_option, .help = NULL},
-    {"delete", 3, 0, MANY, command_delete, "PartitionName=NAME", .help = "remove a partition"},
+    {"delete", 3, 0, MANY, command_delete, "KEY=NAME", .help = "remove one of those"},
     {"hold", 4, 1, MANY, command_hold, "JOBS", .help = "keep jobs from starting"},
     {"uhold", 5, 1, MANY, command_user_hold, "JOBS", .help = "the same, but their owners may release them"},
     {"holdu", 5, 1, MANY, command_user_hold, .help = NULL},
@@ -116,10 +116,11 @@ static const struct command commands[] = {
     {"verbose", 4, 0, 0, command_option, .help = NULL},
     {"cluster", 2, 0, 1, command_cluster, .help = NULL},
     {"abort", 5, .lacking = "aborting the controller: use shutdown"},
-    {"cancel_reboot", 3, .lacking = "rebooting nodes"},
-    {"reboot_nodes", 3, .lacking = "rebooting nodes"},
+    {"reboot_nodes", 3, 0, 4, command_reboot, "[ASAP] [KEY=VALUE] NODES", .help =
+     "reboot nodes once they are idle; the keys are nextstate and reason"},
+    {"cancel_reboot", 3, 1, 1, command_cancel_reboot, "NODES", .help = "call that off"},
     {"fsdampeningfactor", 3, .lacking = "fair share"},
-    {"power", 2, .lacking = "power saving"},
+    {"power", 2, 2, 4, command_power, "up|down [asap|force] NODES", .help = "power nodes up or down"},
     {"schedloglevel", 3, .lacking = "a scheduler's log"},
     {"setdebugflags", 9, .lacking = "debug flags"},
 };

@@ -270,8 +270,9 @@ bool command_wait_job(Scontrol *scontrol, char **words)
         return complain(scontrol, "Invalid job_id %s", *words);
     g_autoptr(GError) error = NULL;
     const JobRow *row;
-    for (gulong pause = FIRST_PAUSE_US;
-         (row = find_job(scontrol, ref, &error)) && row->state == JOB_STATE__PENDING;
+    for (gulong pause = FIRST_PAUSE_US; (row = find_job(scontrol, ref, &error)) &&
+                                        (row->state == JOB_STATE__PENDING || row->configuring ||
+                                         row->reason == REASON__PROLOG_RUNS);
          pause = MIN(2 * pause, LONGEST_PAUSE_US))
         g_usleep(pause);
     if (!row) {

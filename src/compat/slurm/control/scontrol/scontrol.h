@@ -84,6 +84,9 @@ bool report_job_results(const Scontrol *scontrol, const char *item, GPtrArray *r
 /* update.c */
 Verb command_update, command_create, command_delete;
 
+/* power.c */
+Verb command_reboot, command_cancel_reboot, command_power;
+
 /* daemons.c */
 Verb command_ping, command_reconfigure, command_shutdown, command_take_over, command_set_debug;
 /* The lines of ping. */

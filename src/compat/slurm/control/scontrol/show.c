@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "compat/slurm/cli/print.h"
+#include "compat/slurm/conf/power.h"
 #include "compat/slurm/control/scontrol/scontrol.h"
 #include "model/site.h"
 #include "util/text.h"
@@ -63,6 +64,11 @@ static bool show_licences(Scontrol *scontrol, const char *id)
 
 static void append_setting(Viewer *viewer, const SlurmSetting *setting, GString *out)
 {
+    const PowerPolicy *power = viewer->cluster->policy->power;
+    const char *excluded =
+        power && power->exclusions
+            ? slurm_exclusions_format(viewer->scratch, power->exclusions, setting->name)
+            : NULL;
     g_string_append_printf(out, "%-*s = ", SETTING_NAME_WIDTH, setting->name);
     if (!strcmp(setting->name, "BOOT_TIME"))
         slurm_timestamp_format(&viewer->time_style, viewer->cluster->start_time, out);
@@ -70,6 +76,8 @@ static void append_setting(Viewer *viewer, const SlurmSetting *setting, GString 
         g_string_append_printf(out, "%u", viewer->cluster->next_job_id);
     else if (!strcmp(setting->name, "SlurmctldDebug"))
         g_string_append(out, log_level_name(viewer->cluster->log_level, setting->value));
+    else if (excluded)
+        text_append_escaped(out, *excluded ? excluded : "(null)");
     else
         text_append_escaped(out, setting->value);
     g_string_append_c(out, '\n');

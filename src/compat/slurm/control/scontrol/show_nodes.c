@@ -120,6 +120,7 @@ static const Item items[] = {
     ITEM("Weight", NODE(config, weight)),
     ITEM("Owner", CALL(append_owner), OR("N/A")),
     ITEM("MCS_label", LITERAL("N/A")),
+    ITEM("NextState", CALL(node_view_next_state), NEW_LINE | IF_SET),
     ITEM("Partitions", CALL(append_partitions), NEW_LINE | IF_SET | SPACE_AFTER),
     ITEM("BootTime", NODE(machine, boot_time), NEW_LINE | AS_TIME, OR("None")),
     ITEM("SlurmdStartTime", NODE(machine, agent_start_time), AS_TIME, OR("None")),

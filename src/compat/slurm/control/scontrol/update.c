@@ -41,9 +41,7 @@ static const struct {
 
 static const char *const lacking[UNKNOWN] = {
     [STEP] = "changing job steps",
-    [NODE] = "dynamic nodes: edit slurm.conf, and reconfigure",
     [FRONT_END] = "front end nodes",
-    [POWER_SAVING] = "power saving",
 };
 
 static enum kind kind_of_key(const char *key)
@@ -85,6 +83,8 @@ bool command_update(Scontrol *scontrol, char **words)
         return update_jobs(scontrol, words);
     if (kind == NODE)
         return update_nodes(scontrol, words);
+    if (kind == POWER_SAVING)
+        return update_exclusions(scontrol, words);
     if (kind == PARTITION)
         return update_partition(scontrol, words);
     if (kind == RESERVATION)
@@ -109,7 +109,7 @@ bool command_create(Scontrol *scontrol, char **words)
     if (kind == RESERVATION)
         return create_reservation(scontrol, words);
     if (kind == NODE)
-        return complain_of_lack(scontrol, lacking[kind]);
+        return create_nodes(scontrol, words);
     cli_error("Invalid creation entity: %s", *words);
     return false;
 }
@@ -128,7 +128,7 @@ bool command_delete(Scontrol *scontrol, char **words)
     if (kind == RESERVATION)
         return delete_reservation(scontrol, *words, named.value);
     if (kind == NODE)
-        return complain_of_lack(scontrol, lacking[kind]);
+        return delete_nodes(scontrol, *words, named.value);
     if (kind != PARTITION)
         return complain(scontrol, "Invalid deletion entity: %s", *words);
     ChangePartition change = CHANGE_PARTITION__INIT;

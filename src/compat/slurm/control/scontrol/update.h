@@ -8,6 +8,8 @@
 
 Verb update_jobs, update_nodes, update_partition, create_partition;
 Verb update_reservation, create_reservation;
+Verb update_exclusions, create_nodes;
+bool delete_nodes(Scontrol *scontrol, const char *word, const char *list);
 bool delete_reservation(Scontrol *scontrol, const char *word, const char *name);
 
 /* These say why a word is refused, and are false. */

@@ -28,10 +28,11 @@ static const struct {
     {"RESUME", 3, .change = UPDATE_NODES__CHANGE__RESUME},
     {"UNDRAIN", 3, .change = UPDATE_NODES__CHANGE__UNDRAIN},
     {"NoResp", 3, .lacking = "State=NoResp: a node responds while its agent is connected"},
-    {"CANCEL_REBOOT", 3, .lacking = "rebooting nodes"},
-    {"POWER_UP", 7, .lacking = "power saving"},
-    {"POWER_DOWN_ASAP", 7, .lacking = "power saving"},
-    {"POWER_DOWN_FORCE", 7, .lacking = "power saving"},
+    {"CANCEL_REBOOT", 3, .change = UPDATE_NODES__CHANGE__CANCEL_REBOOT},
+    {"POWER_UP", 7, .change = UPDATE_NODES__CHANGE__POWER_UP},
+    {"POWER_DOWN", 7, .change = UPDATE_NODES__CHANGE__POWER_DOWN},
+    {"POWER_DOWN_ASAP", 12, .change = UPDATE_NODES__CHANGE__POWER_DOWN_SOON},
+    {"POWER_DOWN_FORCE", 12, .change = UPDATE_NODES__CHANGE__POWER_DOWN_NOW},
 };
 
 static bool set_state(const Scontrol *scontrol, struct node_edit *edit, const Assignment *word)

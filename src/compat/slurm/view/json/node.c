@@ -34,6 +34,11 @@ void node_append_state_words(const NodeView *view, GString *out)
     g_strdelimit(out->str, "+", ',');
 }
 
+static const char *next_state(const NodeView *view)
+{
+    return *node_view_next_state(view) ? node_view_next_state(view) : "INVALID";
+}
+
 static void append_tres(const NodeView *view, GString *out)
 {
     node_append_tres(view->viewer, view->row, out);
@@ -92,7 +97,7 @@ static const struct json_key node_keys[] = {
     KEY("mcs_label", AS_IS, NO_TEXT),
     KEY("specialized_memory", AS_IS, NODE(config, reserved_memory_mib)),
     KEY("name", AS_IS, NODE(config, name)),
-    KEY("next_state_after_reboot", AS_WORDS, LITERAL("INVALID")),
+    KEY("next_state_after_reboot", AS_WORDS, CALL(next_state)),
     KEY("address", AS_IS, NODE(config, address)),
     KEY("hostname", AS_IS, NODE(config, host)),
     KEY("state", AS_WORDS, CALL(node_append_state_words)),

@@ -39,14 +39,14 @@ static const struct state_test tests[] = {
     {"blocked", "block", .bases = ANY_BASE, .flag = NODE_BLOCKED},
     {"cloud", .bases = ANY_BASE, .flag = NODE_CLOUD},
     {"completing", .bases = ANY_BASE, .flag = NODE_COMPLETING},
-    {.name = "powering_down"},
-    {.name = "powered_down"},
-    {.name = "power_down"},
-    {.name = "powering_up"},
+    {"powering_down", .bases = ANY_BASE, .flag = NODE_POWERING_DOWN},
+    {"powered_down", .bases = ANY_BASE, .flag = NODE_POWERED_DOWN},
+    {"power_down", .bases = ANY_BASE, .flag = NODE_POWER_DOWN},
+    {"powering_up", .bases = ANY_BASE, .flag = NODE_POWERING_UP},
     {"fail", .bases = ANY_BASE, .flag = NODE_FAIL},
     {"maint", .bases = ANY_BASE, .flag = NODE_MAINTENANCE},
-    {.name = "reboot"},
-    {.name = "reboot^"},
+    {"reboot", .bases = ANY_BASE, .flag = NODE_REBOOT_REQUESTED},
+    {"reboot^", .bases = ANY_BASE, .flag = NODE_REBOOT_ISSUED},
 };
 
 G_STATIC_ASSERT(G_N_ELEMENTS(tests) <= 32);

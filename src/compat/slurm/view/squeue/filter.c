@@ -61,6 +61,7 @@ static void take_states(struct selection *selection)
     selection->states = set;
     selection->filter.states = set.states | (set.special_exit ? 1U << JOB_STATE__PENDING : 0);
     selection->filter.completing = set.completing;
+    selection->filter.configuring = set.configuring;
     selection->nothing |= state_set_is_empty(set);
 }
 

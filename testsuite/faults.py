@@ -31,7 +31,7 @@ def hardening(build: str) -> Iterator[Command | Tests]:
     if shutil.which("micromamba") and not (VAULT / "bin" / "vault").exists():
         package = ["--override-channels", "-c", "conda-forge", "vault"]
         yield Command("Installing Vault", ["micromamba", "create", "-qyp", VAULT, *package])
-    names = "rights guards abuse audit secrets journal_tool backup upgrade"
+    names = "rights guards abuse audit secrets journal_tool backup upgrade any_request"
     yield Tests("Rights, abuse and operations", [f"test_{name}.py" for name in names.split()])
 
 

@@ -12,7 +12,7 @@ import urllib.request
 import pytest
 
 import ports
-from databases import PASSWORD, InMariaDB
+from databases import PASSWORD, InMariaDB, MariaDB
 from harness import SOURCE, Shell, wait_until
 from rest_client import KEY, Api
 from test_accounting import server  # noqa: F401
@@ -196,3 +196,19 @@ def test_a_token_is_not_sent_in_the_clear(make_cluster):
     own = "VaultAddress=http://vault.invalid:8200\nVaultTokenFile=token\n"
     done = make_cluster(files={"crane.conf": own}, start=False).crane("up")
     assert done.returncode == 1 and "crane.conf:4: VaultAddress must be https" in done.stderr
+
+
+def test_the_databases_client_key_comes_from_vault(make_cluster, vault, shell):
+    shell.out("sh", "-c", CERTIFICATE.replace("ed25519", "rsa:2048"))
+    vault.put("client", key=shell.read("key"))
+    with MariaDB() as own:
+        own.sql("ALTER USER slurm@localhost REQUIRE X509; SHUTDOWN")
+        own.server.wait()
+        cert = shell.work / "cert"
+        own.options += [f"--ssl-ca={cert}", f"--ssl-cert={cert}", f"--ssl-key={shell.work}/key"]
+        own.start()
+        settings = f"StorageParameters=SSL_CERT={cert},SSL_KEY=vault:secret/data/client:key\n"
+        files = {"slurmdbd.conf": InMariaDB(own).conf + settings, "crane.conf": vault.settings()}
+        cluster = make_cluster(files=files)
+        cluster.submit("-W", "--wrap", "true")
+        assert cluster.out("sacct", "-nXPo", "State") == "COMPLETED"

@@ -14,7 +14,8 @@ parsers = \
 	compat/slurm/launch/filename.c compat/slurm/rest/body.c compat/slurm/rest/conform.c \
 	compat/slurm/run/multi_prog.c compat/slurm/submit/directives.c compat/slurm/submit/foreign*.c \
 	compat/slurm/submit/*parsers.c compat/slurm/syntax/*.c compat/slurm/view/table/format.c \
-	compat/slurm/view/table/printer.c compat/slurm/view/table/sort.c
+	compat/slurm/view/table/printer.c compat/slurm/view/table/sort.c \
+	compat/slurm/trace/*.c sim/lines.c sim/swf.c sim/trace.c
 found = $(patsubst $(1)%.c,fuzz/%.o,$(wildcard $(addprefix $(1),$(2))))
 parser_objects = $(call found,$(here)../../src/,$(parsers))
 target_objects = $(call found,$(here),*.c)
@@ -22,19 +23,21 @@ target_objects = $(call found,$(here),*.c)
 flags := $(shell $(MAKE) -s --no-print-directory print-compile-flags)
 # The check that is left out objects to NULL + 0, the end of an empty array. ASan sees what else it would.
 sanitize = -fsanitize=fuzzer,address,undefined -fno-sanitize=pointer-overflow -fno-sanitize-recover=all
-libraries := $(shell pkg-config --libs glib-2.0 libprotobuf-c json-c yaml-0.1 libxxhash libmicrohttpd)
+# The stack's depth varies with its random start, and would lead each run to other inputs.
+coverage = -fno-sanitize-coverage=stack-depth
+libraries := $(shell pkg-config --libs glib-2.0 libprotobuf-c json-c yaml-0.1 libxxhash libmicrohttpd zlib)
 
 fuzz/fuzz: $(target_objects) $(parser_objects) $(wildcard lib*.a)
 	$(AR) crT fuzz/parsers.a $(parser_objects)
 	clang $(sanitize) -o $@ $(target_objects) -Wl,--gc-sections,--wrap=exit,--wrap=open64 \
 		-Wl,--start-group fuzz/parsers.a libslurm-rest.a liblsf-compat.a libslurm-compat.a \
-		libslurm-wire.a libhttp.a libctld.a libcrane.a libproto.a libmodel.a libutil-crane.a \
+		libslurm-wire.a libsim.a libhttp.a libctld.a libcrane.a libproto.a libmodel.a libutil-crane.a \
 		-Wl,--end-group $(libraries) -lm
 	$(RM) fuzz/parsers.a
 
 fuzz/%.o: %.c
 	mkdir -p $(@D)
-	clang -gline-tables-only -O0 -ffunction-sections -MMD -MP $(sanitize) $(flags) \
+	clang -gline-tables-only -O0 -ffunction-sections -MMD -MP $(sanitize) $(coverage) $(flags) \
 		-DARENA_SEPARATES=true -c -o $@ $<
 
 -include $(parser_objects:.o=.d) $(target_objects:.o=.d)

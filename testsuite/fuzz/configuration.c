@@ -1,15 +1,19 @@
-/* Slurm's and LSF's files of configuration, and those of sacctmgr. */
+/* Slurm's and LSF's files of configuration, those of sacctmgr, and the simulator's traces. */
 #include <string.h>
 
 #include "compat/lsf/conf/assignments.h"
 #include "compat/lsf/migrate/migrate.h"
 #include "compat/slurm/accounts/sacctmgr/file_line.h"
 #include "compat/slurm/conf/dbd.h"
+#include "compat/slurm/conf/keys.h"
 #include "compat/slurm/conf/update.h"
+#include "compat/slurm/trace/sacct_trace.h"
 #include "fuzz.h"
+#include "sim/swf.h"
 
 #define HEAD "ClusterName=c\nSlurmctldHost=h\n"
 #define NODES "NodeName=n[1-4] CPUs=4 RealMemory=900 Gres=gpu:a:2\nGresTypes=gpu\n"
+#define VALUES "..1\f..4294967296\f..1-2:3\f..a,b=1\f..YES:2\f..UNLIMITED\f..n[1-2]"
 #define LSF_HOSTS "Begin Host\nHOSTNAME server RESOURCES\nn[1-3] 1 (big)\nn4 0 ()\nEnd Host\n"
 
 static const char *write_text(const struct input *in, const char *name, const char *text)
@@ -26,6 +30,31 @@ static void read_beside(const struct input *in, const char *name, const char *co
 {
     fuzz_write(in, name, in->text, in->size);
     slurm_conf_read(in->arena, write_text(in, "slurm.conf", conf), NULL, in->error);
+}
+
+/* Mutations would seldom spell a key's name. */
+static void read_any_key(const struct input *in, const struct conf_table *table, const char *start)
+{
+    size_t row;
+    const char *value = fuzz_choose(in, table->count, &row);
+    const char *text =
+        arena_printf(in->arena, HEAD NODES "%s%s=%s", start, table->keys[row].name, value);
+    slurm_conf_read(in->arena, write_text(in, "slurm.conf", text), NULL, in->error);
+}
+
+static void any_key(const struct input *in)
+{
+    read_any_key(in, &conf_cluster_keys, "");
+}
+
+static void any_key_of_a_node(const struct input *in)
+{
+    read_any_key(in, &conf_node_keys, "NodeName=m[1-2] ");
+}
+
+static void any_key_of_a_partition(const struct input *in)
+{
+    read_any_key(in, &conf_partition_keys, "PartitionName=p ");
 }
 
 static void gres_conf(const struct input *in)
@@ -94,6 +123,16 @@ static void lsf_site(const struct input *in)
     lsf_migrate(in->arena, &(struct migration){.source = fuzz_dir()}, in->error);
 }
 
+static void trace(const struct input *in)
+{
+    g_autoptr(Lines) lines = lines_open(fuzz_write(in, "trace", in->text, in->size), in->error);
+    g_autoptr(Trace) jobs = trace_create();
+    char *first = lines ? lines_next(lines, in->error) : NULL;
+    if (first &&
+        (swf_starts_with(first) ? swf_read : sacct_trace_read)(jobs, lines, first, in->error))
+        trace_finish(jobs);
+}
+
 const struct parser configuration_parsers[] = {
     {slurm_conf,
      .seeds = HEAD NODES
@@ -124,5 +163,11 @@ const struct parser configuration_parsers[] = {
      "Begin Queue\nQUEUE_NAME = a\nHOSTS = n1+2\nRUNLIMIT = 5 1:00\nTASKLIMIT = 1 2 4\n"
      "#if time(8:00-9:00)\nPRIORITY=2\n#endif\nPREEMPTION = PREEMPTIVE[a]\nEnd Queue\f"
      "Begin Limit\nPER_USER QUEUES SLOTS RESOURCE\nall a 4 [vcs,1]\nEnd Limit\n"},
+    {any_key, .seeds = VALUES},
+    {any_key_of_a_node, .seeds = VALUES},
+    {any_key_of_a_partition, .seeds = VALUES},
+    {trace, .seeds = "; MaxProcs: 8\n1 0 5 60 2 -1 -1 2 120 1000 1 3 4 -1 1 1 -1 -1\n\f"
+                     "JobID|User|Submit|Start|Elapsed|Timelimit|State|ReqTRES|ReqMem|JobName\n"
+                     "1_2|a|2024-01-02T03:04:05|None|1:00|1-0|FAILED|cpu=2,gres/gpu:a=1|1Gc|x|y\n"},
     {0},
 };

@@ -11,6 +11,8 @@
 #include "compat/slurm/syntax/tres_weights.h"
 #include "fuzz.h"
 
+#define VALUES "..1\f..2147483648\f..1-2:3\f..a,b=1\f..2G\f..none\f..USR1@5\f..n[1-2]"
+
 static void apply_script(const struct input *in, const char *marker, enum job_command kind)
 {
     struct directives found;
@@ -43,6 +45,39 @@ SCRIPT_PARSER(sbatch, "#SBATCH", FOR_SBATCH)
 SCRIPT_PARSER(srun, "#", FOR_SRUN)
 SCRIPT_PARSER(sbatch_pbs, "#PBS", FOR_SBATCH)
 SCRIPT_PARSER(sbatch_bsub, "#BSUB", FOR_SBATCH)
+
+/* Mutations would seldom spell an option's name. */
+static void apply_any_option(const struct input *in)
+{
+    enum job_command kind = FOR_SBATCH << in->size % 3;
+    const CliOption *table = job_option_table(in->arena, kind);
+    size_t count = 1, row;
+    while (table[count].set)
+        count++;
+    const char *value = fuzz_choose(in, count, &row);
+    CliCommand command = {"fuzz", .summary = "", .tables = {table}};
+    job_options_apply(&(CliUse){&command, &table[row], job_options_create(in->arena, kind),
+                                table[row].argument == CLI_FLAG ? NULL : value, CLI_FROM_SCRIPT});
+}
+
+static void any_option(const struct input *in)
+{
+    fuzz_survive_exit(apply_any_option, in);
+}
+
+static void any_option_of_bsub(const struct input *in)
+{
+    size_t count = 1, row;
+    while (lsf_bsub.options[count].name)
+        count++;
+    const char *value = fuzz_choose(in, count, &row);
+    const struct lsf_option *option = &lsf_bsub.options[row];
+    struct lsf_conf conf = {.unit = 1024};
+    struct lsf_submission job;
+    lsf_submission_init(&job, in->arena, &conf);
+    lsf_give_option(&job, (struct lsf_choice){option, option->value_name ? value : NULL},
+                    in->error);
+}
 
 static bool give_options(char **words, G_GNUC_UNUSED unsigned line, void *job, GError **error)
 {
@@ -104,5 +139,7 @@ const struct parser directive_parsers[] = {
     {late_values, .seeds =
                       "gres/gpu:a100:2,nic=1k\fa@db:2,b\fgres/gpu:verbose,map:0,1*2+gres/n:none"
                       "\fmedium,memory=high\fCPU=1.0,Mem=0.25G,GRES/gpu=2"},
+    {any_option, .seeds = VALUES},
+    {any_option_of_bsub, .seeds = VALUES},
     {0},
 };

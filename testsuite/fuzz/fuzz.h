@@ -33,6 +33,14 @@ const char *fuzz_write(const struct input *in, const char *name, const void *byt
 /* Runs what exits on bad input. What it then leaves allocated is no leak. */
 void fuzz_survive_exit(void (*parse)(const struct input *in), const struct input *in);
 
+/* Which of so many rows the first two bytes choose. Returns the text after them. */
+static inline const char *fuzz_choose(const struct input *in, size_t count, size_t *row)
+{
+    const uint8_t *bytes = (const uint8_t *)in->text;
+    *row = in->size < 2 ? 0 : (bytes[0] + 256u * bytes[1]) % count;
+    return in->text + MIN(in->size, 2);
+}
+
 static inline ProtobufCBinaryData fuzz_bytes(const struct input *in)
 {
     return (ProtobufCBinaryData){in->size, (uint8_t *)in->text};

@@ -6,6 +6,7 @@ AM_CPPFLAGS = -include config.h -I$(top_srcdir)/src -I$(top_builddir)/src \
 	$(JSON_CFLAGS) $(YAML_CFLAGS) $(XXHASH_CFLAGS) $(HWLOC_CFLAGS) $(CGROUP_CFLAGS)
 AM_CPPFLAGS += $(PMIX_CFLAGS:-I%=-isystem %) -DLIBPMIX_VERSION=$(PMIX_VERSION)
 AM_CPPFLAGS += $(JWT_CFLAGS) $(MICROHTTPD_CFLAGS)
+AM_CPPFLAGS += $(LUA_CFLAGS:-I%=-isystem %)
 AM_CPPFLAGS += $(SQLITE_CFLAGS) $(MARIADB_CFLAGS:-I%=-isystem %)
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	$(WERROR) $(SANITIZE) -fPIC -fvisibility=hidden -fstack-protector-strong \
@@ -51,6 +52,7 @@ include src/craned/gpus/Local.am
 include src/craned/pmi/Local.am
 include src/compat/slurm/Local.am
 include src/compat/lsf/Local.am
+include src/clerk/Local.am
 include src/gw/Local.am
 include src/crane/Local.am
 include contribs/pam/Local.am

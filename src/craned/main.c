@@ -37,7 +37,6 @@ struct craned {
     Arena *arena;
     const struct slurm_conf *conf;
     GPtrArray *configs; /* of the nodes. A lone NULL stands for a machine that only relays. */
-    const char *log_file;
     const char *conf_cache; /* see struct node */
     bool has_just_booted;
     rlim_t open_files;
@@ -111,7 +110,6 @@ static struct daemon *become_daemon(struct craned *self, bool foreground)
         places[i].work_dir = site_agent_path(self->arena, site->spool_dir, node);
         places[i].pid_file = site_agent_path(self->arena, site->agent_pid_file, node);
     }
-    self->log_file = site_agent_path(self->arena, site->agent_log_file, self->configs->pdata[0]);
     return daemon_start(&(struct daemon_setup){
         .foreground = foreground,
         .user = site->agent_user,
@@ -120,7 +118,7 @@ static struct daemon *become_daemon(struct craned *self, bool foreground)
         .private_run_dir = site->personal,
         .work_dir = places->work_dir,
         .pid_file = places->pid_file,
-        .log_file = self->log_file,
+        .log_file = site_agent_path(self->arena, site->agent_log_file, self->configs->pdata[0]),
         .more_places = places + 1,
         .more_place_count = self->configs->len - 1,
     });
@@ -178,12 +176,9 @@ static void on_stop(uv_signal_t *handle, int signal G_GNUC_UNUSED)
     uv_stop(handle->loop);
 }
 
-static void on_rotation(uv_signal_t *handle, int signal G_GNUC_UNUSED)
+static void on_rotation(uv_signal_t *handle G_GNUC_UNUSED, int signal G_GNUC_UNUSED)
 {
-    const struct craned *self = handle->data;
-    g_autoptr(GError) error = NULL;
-    if (self->log_file && *self->log_file && !log_open(self->log_file, &error))
-        log_error("%s", error->message);
+    log_reopen();
 }
 
 static void take_signals(struct craned *self)
@@ -295,7 +290,9 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
     struct daemon *daemon = become_daemon(&self, options.foreground);
-    log_set_level(daemon_log_level(&options, self.conf->site->agent_log_level));
+    const Site *site = self.conf->site;
+    log_configure((struct log_setup){"", daemon_log_level(&options, site->agent_log_level),
+                                     site->agent_syslog_level, site->log_stamp});
     log_info("craned %s is starting", PACKAGE_VERSION);
     slurm_conf_log(self.conf);
     serve(&self, daemon);

@@ -9,17 +9,25 @@
 #include "compat/slurm/conf/conf.h"
 #include "compat/slurm/launch/site_scripts.h"
 #include "compat/slurm/token/token.h"
+#include "ctld/scripts/child.h"
+#include "ctld/server/rota.h"
 #include "ctld/server/server.h"
 #include "ctld/server/snapshots.h"
-#include "ctld/server/rota.h"
 #include "util/daemon.h"
+#include "util/error.h"
+#include "util/install.h"
 #include "util/message.h"
+
+enum {
+    FILTER_CHECK_SECONDS = 30,
+};
 
 static const int taken_signals[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR2};
 
 struct cranectld {
     struct daemon_options options;
     Site *site;
+    char *clerk;
     struct daemon *daemon;
     struct rota rota; /* a sole controller only ever leads */
     uv_signal_t signals[G_N_ELEMENTS(taken_signals)];
@@ -38,14 +46,38 @@ static int write_snapshot(const char *dir, const char *through)
     return EXIT_FAILURE;
 }
 
+static void configure_log(const struct cranectld *self, const Site *site)
+{
+    log_configure((struct log_setup){site->controller_log_file,
+                                     daemon_log_level(&self->options, site->controller_log_level),
+                                     site->controller_syslog_level, site->log_stamp});
+}
+
+/* A filter that cannot be loaded would refuse every job. */
+static bool check_filter(const struct cranectld *self, const Cluster *cluster, GError **error)
+{
+    static const atomic_bool unwanted;
+    char *path = cluster->policy->customs->filter_script;
+    if (!*path)
+        return true;
+    struct script_result result;
+    child_run(&(struct script){(char *[]){self->clerk, "check", path, cluster->name, NULL}, environ,
+                               .seconds = FILTER_CHECK_SECONDS},
+              &unwanted, &result);
+    g_autofree char *problem = result.problem;
+    const char *cause = strstr(result.output, "lua: ");
+    return !problem || fail(error, "%s cannot be loaded: %s", path,
+                            cause ? g_strchomp((char *)cause) : problem);
+}
+
 static const Cluster *reload(Arena *arena, const void *arg, GError **error)
 {
     const struct cranectld *self = arg;
     const struct slurm_conf *conf =
         slurm_conf_load(arena, self->site->conf_path, self->options.dir, error);
-    if (!conf)
+    if (!conf || !check_filter(self, conf->cluster, error))
         return NULL;
-    log_set_level(daemon_log_level(&self->options, conf->site->controller_log_level));
+    configure_log(self, conf->site);
     slurm_conf_log(conf);
     return conf->cluster;
 }
@@ -53,13 +85,13 @@ static const Cluster *reload(Arena *arena, const void *arg, GError **error)
 static void on_signal(uv_signal_t *handle, int signal)
 {
     struct cranectld *self = handle->data;
-    const char *log_file = self->site->controller_log_file;
-    g_autoptr(GError) error = NULL;
     self->rota.is_stopping |= signal == SIGTERM || signal == SIGINT;
     if (self->rota.is_stopping)
         uv_stop(handle->loop);
-    else if (*log_file && !log_open(log_file, &error))
-        log_error("%s", error->message);
+    else if (self->rota.server)
+        server_reopen_logs(self->rota.server);
+    else
+        log_reopen();
     if (signal == SIGHUP && self->rota.server)
         server_reconfigure(self->rota.server);
 }
@@ -146,9 +178,12 @@ static bool serve(struct cranectld *self, const struct slurm_conf *conf, Arena *
 {
     static uv_loop_t loop;
     self->daemon = become_daemon(self);
-    log_set_level(daemon_log_level(&self->options, self->site->controller_log_level));
+    g_autoptr(GError) error = NULL;
+    configure_log(self, self->site);
     log_info("cranectld %s is starting", PACKAGE_VERSION);
     slurm_conf_log(conf);
+    if (!check_filter(self, conf->cluster, &error))
+        daemon_fail(self->daemon, error->message);
     int failure = uv_loop_init(&loop);
     if (failure)
         daemon_fail(self->daemon, uv_strerror(failure));
@@ -160,6 +195,7 @@ static bool serve(struct cranectld *self, const struct slurm_conf *conf, Arena *
         .reload_arg = self,
         .issue_token = token_issue,
         .scripts = &slurm_script_dialect,
+        .clerk_program = self->clerk,
     };
     bool sound = (self->site->failover ? serve_by_rota : serve_alone)(self, arena);
     uv_loop_close(&loop);
@@ -183,5 +219,6 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
     self.site = message_clone(conf->site);
+    self.clerk = install_path("lib/crane/crane-clerk");
     return serve(&self, conf, g_steal_pointer(&arena)) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

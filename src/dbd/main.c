@@ -19,7 +19,10 @@ struct cranedbd {
 
 static void start_logging(const struct cranedbd *self)
 {
-    log_set_level(daemon_log_level(&self->options, self->conf->settings.log_level));
+    const struct dbd_settings *settings = &self->conf->settings;
+    log_configure((struct log_setup){settings->log_file,
+                                     daemon_log_level(&self->options, settings->log_level),
+                                     settings->syslog_level, settings->log_stamp});
     slurm_conf_log(&self->conf->remarks);
 }
 
@@ -40,11 +43,10 @@ static void reload(struct cranedbd *self)
 static void on_signal(uv_signal_t *handle, int signal)
 {
     struct cranedbd *self = handle->data;
-    g_autoptr(GError) error = NULL;
     if (signal == SIGTERM || signal == SIGINT)
         uv_stop(handle->loop);
-    else if (!log_open(self->conf->settings.log_file, &error))
-        log_error("%s", error->message);
+    else
+        log_reopen();
     if (signal == SIGHUP)
         reload(self);
 }

@@ -58,4 +58,6 @@ struct dbd_settings {
     const char *pid_file;
     const char *log_file;
     unsigned log_level;
+    unsigned syslog_level;
+    const char *log_stamp;
 };

@@ -18,12 +18,10 @@ struct cranegw {
 
 static void on_signal(uv_signal_t *handle, int signal)
 {
-    struct cranegw *self = handle->data;
-    g_autoptr(GError) error = NULL;
     if (signal == SIGTERM || signal == SIGINT)
         uv_stop(handle->loop);
-    else if (!log_open(self->conf->gateway.log_file, &error))
-        log_error("%s", error->message);
+    else
+        log_reopen();
 }
 
 static void take_signals(struct cranegw *self, uv_loop_t *loop)
@@ -43,7 +41,9 @@ static struct daemon *become_daemon(const struct cranegw *self)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
-    log_set_level(daemon_log_level(&self->options, site->controller_log_level));
+    log_configure((struct log_setup){"",
+                                     daemon_log_level(&self->options, site->controller_log_level),
+                                     site->controller_syslog_level, site->log_stamp});
     return daemon_start(&(struct daemon_setup){
         .foreground = self->options.foreground,
         .user = site->controller_user,

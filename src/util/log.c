@@ -93,9 +93,7 @@ void log_append_stamp(GString *line)
     char digits[24], stamp[64];
     g_autoptr(GString) pattern = g_string_new(stamp_pattern);
     clock_gettime(CLOCK_REALTIME, &now);
-    g_snprintf(digits, sizeof digits, "%06ld", now.tv_nsec / 1000);
-    g_string_replace(pattern, "%N", digits, 1);
-    digits[3] = '\0';
+    g_snprintf(digits, sizeof digits, "%03ld", now.tv_nsec / 1000000);
     g_string_replace(pattern, "%L", digits, 1);
     size_t length = strftime(stamp, sizeof stamp, pattern->str, localtime_r(&now.tv_sec, &local));
     if (g_str_has_suffix(pattern->str, "%z") && length > 2) /* RFC 3339 has a colon there */

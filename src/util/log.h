@@ -25,7 +25,7 @@ struct log_setup {
     const char *file; /* empty: the present one */
     enum log_level level;
     enum log_level syslog_level;
-    /* A pattern of strftime, in which %L is milliseconds and %N microseconds; empty: the default */
+    /* A pattern of strftime, in which %L is milliseconds; empty: the default */
     const char *stamp;
 };
 

@@ -43,7 +43,7 @@ def test_a_job_is_killed_at_its_limit(lsf, options, line, reason):
         (["-n", "2,2", "-We", "5", "-p", "99", "-R", "affinity[core(1)]"], []),
         (["-n", "2", "-R", "1*{} + 2*{}"], ["-n"]),
         (["-nnodes", "2", "-R", "span[hosts=1]"], ["-nnodes"]),
-        (["-B", "-N", "-B", "-u", "a@example.org"], ["-N", "-B", "-u"]),
+        (["-B", "-N", "-B", "-u", "a@example.org"], []),
         (["-app", "sim", "-Lp", "p", "-L", "/bin/nosuch"], ["-app", "-Lp", "-L"]),
         (["-I", "-c", "5", "-T", "99", "-S", "8"], ["-c", "-T"]),
         (["-R", "rusage[vcs=1:duration=5:decay=1] cu[maxcus=1]"], ["duration", "decay", "maxcus"]),

@@ -202,6 +202,7 @@ static void keep_files(const struct agent *agent, const Welcome *welcome)
 
 static void take_welcome(struct agent *agent, Arena *arena, const Welcome *welcome)
 {
+    log_reopen(); /* one comes with each reconfiguration */
     bool is_deposed = welcome->epoch && welcome->epoch < agent->epoch;
     if (!welcome->node || !welcome->policy || is_deposed) {
         give_up_link(agent, is_deposed ? "it has been deposed: a later leader was heard" : arena_printf(arena, "it refuses this node: %s", welcome->refusal));

@@ -97,13 +97,22 @@ static noreturn void give_up_file(const Task *task, struct task_report *report, 
     give_up(report, OUTCOME__FAULT__USER, what, path);
 }
 
+static void open_private_output(const char *path)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
+    if (fd < 0 || dup2(fd, STDOUT_FILENO) < 0)
+        task_open_stream(STDOUT_FILENO, "/dev/null", O_WRONLY);
+}
+
 /* Output is always appended, so that neither stream nor a notice overwrites another. */
 static void open_streams(const Task *task, struct task_report *report)
 {
     int flags = O_WRONLY | O_CREAT | O_APPEND;
     if (!task_open_stream(STDIN_FILENO, task->input, O_RDONLY))
         give_up_file(task, report, "cannot open the input file", task->input);
-    if (!task_open_stream(STDOUT_FILENO, task->output, flags | (task->append ? 0 : O_TRUNC)))
+    if (task->private_output)
+        open_private_output(task->output);
+    else if (!task_open_stream(STDOUT_FILENO, task->output, flags | (task->append ? 0 : O_TRUNC)))
         give_up_file(task, report, "cannot open the output file", task->output);
     if (strcmp(task->error, task->output) == 0)
         dup2(STDOUT_FILENO, STDERR_FILENO);

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "ctld/policy/crontab.h"
 #include "ctld/policy/emit.h"
 #include "ctld/policy/het/life.h"
 #include "ctld/policy/rank/priority.h"
@@ -55,6 +56,7 @@ static bool cancel(const struct act *act, GError **error)
     const struct job *job = act->job;
     struct ending ending = {JOB_STATE__CANCELLED, .by = act->caller->uid};
     if (!check_unfinished(job, error) ||
+        !crontab_check_cancel(act->policy->state, job, act->request, error) ||
         (job->components && !het_check_cancel(act->policy->state, job, error)))
         return false;
     if (job_holds_nodes(job)) {
@@ -86,7 +88,7 @@ static bool hold(const struct act *act, GError **error)
     const struct job *job = act->job;
     bool by_admin = act->request->action != ACT_ON_JOBS__ACTION__HOLD_AS_USER &&
                     act->caller->uid != job->uid && caller_is_operator(act->caller);
-    if (!check_unfinished(job, error))
+    if (!check_unfinished(job, error) || !crontab_check_changeable(act->policy->state, job, error))
         return false;
     if (job->progress.hold != HOLD__ADMIN_HOLD || caller_is_operator(act->caller))
         emit_held(act->policy, job, by_admin ? HOLD__ADMIN_HOLD : HOLD__USER_HOLD);
@@ -96,6 +98,8 @@ static bool hold(const struct act *act, GError **error)
 static bool release(const struct act *act, GError **error)
 {
     if (!check_unfinished(act->job, error) ||
+        (!act->job->progress.hold &&
+         !crontab_check_changeable(act->policy->state, act->job, error)) ||
         (act->job->progress.hold == HOLD__ADMIN_HOLD &&
          !check_admin(act->caller, "release a job that an administrator holds", error)))
         return false;

@@ -1,11 +1,13 @@
 #include "ctld/policy/review.h"
 
 #include "ctld/policy/attendance.h"
+#include "ctld/policy/crontab.h"
 #include "ctld/policy/depend.h"
 #include "ctld/policy/duties.h"
 #include "ctld/policy/emit.h"
 #include "ctld/policy/het/life.h"
 #include "ctld/policy/job_groups.h"
+#include "ctld/policy/milestones.h"
 #include "ctld/policy/preempt/preempt.h"
 #include "ctld/policy/rank/accrual.h"
 #include "ctld/policy/reserve/members.h"
@@ -106,6 +108,8 @@ static int64_t review_waiting(struct policy *policy, struct job *job)
                    (struct ending){JOB_STATE__MISSED_DEADLINE, .reason = REASON__DEADLINE}, NULL);
         return TIME_NEVER;
     }
+    if (dependency == TERM_STATE__BROKEN)
+        milestone_pass(policy, job, MAIL_BROKEN_DEPENDENCY);
     if (dependency == TERM_STATE__BROKEN && cancels_when_broken(policy, spec)) {
         emit_ended(policy, job,
                    (struct ending){JOB_STATE__CANCELLED, .reason = REASON__DEPENDENCY_BROKEN},
@@ -130,6 +134,8 @@ static void review(struct policy *policy, struct job *job)
 {
     int64_t next = TIME_NEVER;
     job->ticket->dirty = false;
+    if (job_spec(job)->recurrence && crontab_review(policy, job))
+        return;
     if (!job_is_waiting(job))
         job_groups_review(policy, job, job_holds_nodes(job));
     if (job->components)
@@ -144,7 +150,8 @@ static void review(struct policy *policy, struct job *job)
         next = review_running(policy, job);
     if (job->progress.state == JOB_STATE__RUNNING && !job_is_preparing(job)) {
         int64_t for_steps = steps_review(policy, job);
-        next = MIN(next, for_steps);
+        int64_t for_mail = milestones_review(policy, job);
+        next = MIN(next, MIN(for_steps, for_mail));
     }
     if (job_spec(job)->kind == JOB_SPEC__KIND__ATTENDED) {
         int64_t for_command = attendance_review(policy, job);

@@ -20,3 +20,6 @@ bool submit_check_room(const struct policy *policy, uint64_t jobs, GError **erro
 bool submit_check(struct policy *policy, Submit *submit, struct admission *admission,
                   GError **error);
 Payload submit_store_payload(struct policy *policy, uint32_t uid, const Submit *submit);
+
+/* Takes out of a spec what only an operator may ask for, or refuses it. */
+bool submit_check_rights(const struct caller *caller, JobSpec *spec, GError **error);

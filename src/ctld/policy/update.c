@@ -2,6 +2,7 @@
 
 #include "ctld/policy/actions.h"
 #include "ctld/policy/admit.h"
+#include "ctld/policy/crontab.h"
 #include "ctld/policy/depend.h"
 #include "ctld/policy/emit.h"
 #include "ctld/policy/move.h"
@@ -70,6 +71,14 @@ static unsigned rules_of(uint32_t number)
     return field ? 0 : NEVER;
 }
 
+bool update_is_for_operators(const UpdateJobs *update)
+{
+    unsigned rules = 0;
+    for (size_t i = 0; i < update->n_spec_fields; i++)
+        rules |= rules_of(update->spec_fields[i]);
+    return rules & ADMIN_ONLY;
+}
+
 /* Returns the rules of all the fields together. */
 static unsigned merge(JobSpec *spec, const UpdateJobs *update)
 {
@@ -128,7 +137,8 @@ static bool check_rights(const struct state *state, const struct caller *caller,
         return true;
     bool longer = job_holds_nodes(job) && spec->time_limit != old->time_limit &&
                   spec->time_limit > job_time_limit(job);
-    if ((rules & ADMIN_ONLY) || longer || spec->nice < MIN(old->nice, 0))
+    if (((rules & ADMIN_ONLY) && !caller->is_vouched_for) || longer ||
+        spec->nice < MIN(old->nice, 0))
         return refuse(error, STATUS__NOT_ADMIN, "only an administrator may make that change");
     return true;
 }
@@ -180,7 +190,8 @@ static void set_throttle(struct policy *policy, const struct array *array, uint3
 bool update_job(struct policy *policy, const struct caller *caller, const UpdateJobs *update,
                 const struct job *job, GError **error)
 {
-    if (!actions_check_owner(caller, job, error))
+    if (!actions_check_owner(caller, job, error) ||
+        !crontab_check_changeable(policy->state, job, error))
         return false;
     if (job_state_is_final(job->progress.state))
         return refuse(error, STATUS__JOB_FINISHED, "job %u has ended", job->id);

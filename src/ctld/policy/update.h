@@ -5,3 +5,6 @@
 
 bool update_job(struct policy *policy, const struct caller *caller, const UpdateJobs *update,
                 const struct job *job, GError **error);
+
+/* Whether it names a field that only an operator may set. */
+bool update_is_for_operators(const UpdateJobs *update);

@@ -17,6 +17,20 @@ enum {
     PIPE_BYTES = 65536,
 };
 
+struct script script_copy(const struct script *script)
+{
+    return (struct script){g_strdupv(script->arguments), g_strdupv(script->environment),
+                           g_strdup(script->input), g_strdup(script->work_dir), script->seconds};
+}
+
+void script_clear(struct script *copy)
+{
+    g_strfreev(copy->arguments);
+    g_strfreev(copy->environment);
+    g_free((char *)copy->input);
+    g_free((char *)copy->work_dir);
+}
+
 static int open_input(const char *text)
 {
     int fd = memfd_create("input", MFD_CLOEXEC);

@@ -15,6 +15,9 @@ struct script {
     unsigned seconds; /* after which its process group is killed; 0: never */
 };
 
+struct script script_copy(const struct script *script);
+void script_clear(struct script *copy);
+
 struct script_result {
     int status;    /* as from waitpid; -1 if it did not start, or its end was not seen */
     bool overdue;  /* it was killed at its deadline */

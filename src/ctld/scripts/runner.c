@@ -35,10 +35,7 @@ struct runner_job {
 static void job_clear(void *memory)
 {
     struct runner_job *job = memory;
-    g_strfreev(job->script.arguments);
-    g_strfreev(job->script.environment);
-    g_free((char *)job->script.input);
-    g_free((char *)job->script.work_dir);
+    script_clear(&job->script);
     if (job->result)
         g_free(job->result->problem);
     g_free(job->result);
@@ -143,9 +140,7 @@ struct runner_job *runner_start(struct runner *runner, const struct script *scri
         job_unref(job);
         return NULL;
     }
-    job->script =
-        (struct script){g_strdupv(script->arguments), g_strdupv(script->environment),
-                        g_strdup(script->input), g_strdup(script->work_dir), script->seconds};
+    job->script = script_copy(script);
     g_queue_push_tail_link(&runner->waiting, &job->link);
     start_waiting(runner);
     return job;

@@ -74,6 +74,7 @@ static bool set_log_level(struct server *server, const Administer *order, GError
         agents_broadcast(server, order->nodes, &ORDER(LOG_LEVEL, log_level, order->log_level));
     else
         log_set_level(order->log_level);
+    server_reopen_logs(server);
     return true;
 }
 

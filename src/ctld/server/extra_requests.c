@@ -5,6 +5,7 @@
 #include "ctld/policy/emit.h"
 #include "ctld/policy/job_groups.h"
 #include "ctld/policy/place/readings.h"
+#include "ctld/policy/rights.h"
 #include "ctld/server/handlers.h"
 #include "ctld/server/room.h"
 #include "ctld/server/selection.h"
@@ -24,11 +25,14 @@ bool handle_change_job_group(struct server *server, struct call *call, GError **
 
 bool handle_list_job_groups(struct server *server, struct call *call, GError **error G_GNUC_UNUSED)
 {
+    bool sees_all = !site_policy(server->policy)->private_jobs || caller_is_operator(&call->caller);
     JobGroupPage *page = arena_message(call->arena, &job_group_page__descriptor);
     for (JobGroup *group = state_next_job_group(server->state, call->request->list_job_groups);
          group && page->n_groups < PAGE_JOB_GROUPS;
-         group = state_next_job_group(server->state, group->path))
-        arena_append(call->arena, page, groups, group);
+         group = state_next_job_group(server->state, group->path)) {
+        if (sees_all || group->uid == call->caller.uid || group->uid == 0)
+            arena_append(call->arena, page, groups, group);
+    }
     call->reply.result_case = REPLY__RESULT_JOB_GROUPS;
     call->reply.job_groups = page;
     return true;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "ctld/customs/customs.h"
 #include "ctld/journal/tail.h"
 #include "ctld/policy/rights.h"
 #include "ctld/server/outbox.h"
@@ -363,21 +364,24 @@ uint64_t follower_committed(const struct server *server)
     return server->follower->committed;
 }
 
-void follower_trim(const struct state *state, const struct store *store, uint64_t committed)
+bool follower_trim(const struct state *state, const struct store *store, uint64_t committed)
 {
     const HistoryPolicy *policy = history_policy_of(state);
     uint64_t most = policy->backlog_bytes ? policy->backlog_bytes : DEFAULT_BACKLOG_BYTES;
-    if (tail_trim_unread(store->dir, policy->off ? UINT64_MAX : committed, most))
+    bool has_dropped = tail_trim_unread(store->dir, policy->off ? UINT64_MAX : committed, most);
+    if (has_dropped)
         log_error("accounting is more than %" PRIu64 " bytes behind, so older records are dropped",
                   most);
+    return has_dropped;
 }
 
 static void trim(const struct server *server)
 {
     struct follower *follower = server->follower;
     const struct store *store = journal_store(server->journal);
-    if (follower->trimmed_snapshot != store->snapshot_sequence)
-        follower_trim(server->state, store, follower->committed);
+    if (follower->trimmed_snapshot != store->snapshot_sequence &&
+        follower_trim(server->state, store, follower->committed))
+        customs_note_event(server->customs, TRIGGER__EVENT__BACKLOG_FULL);
     follower->trimmed_snapshot = store->snapshot_sequence;
 }
 
@@ -392,4 +396,14 @@ void follower_tend(struct server *server)
     if (follower->is_held && feed_is_due(server))
         send_feed(server);
     trim(server);
+}
+
+bool follower_is_present(const struct server *server)
+{
+    return server->follower->peer;
+}
+
+bool follower_has_problem(const struct server *server)
+{
+    return server->follower->problem;
 }

@@ -19,5 +19,10 @@ uint64_t follower_backlog(const struct server *server);
 /* The last record that accounting is known to have stored. */
 uint64_t follower_committed(const struct server *server);
 
-/* Deletes the replaced segments that accounting has stored, and those past its backlog's limit. */
-void follower_trim(const struct state *state, const struct store *store, uint64_t committed);
+/* Deletes the replaced segments that accounting has stored, and those past its backlog's limit.
+ * Returns whether there were any of the latter. */
+bool follower_trim(const struct state *state, const struct store *store, uint64_t committed);
+
+bool follower_is_present(const struct server *server);
+/* Whether it says that it cannot use its database. */
+bool follower_has_problem(const struct server *server);

@@ -36,6 +36,11 @@ handler handle_report_readings;
 handler handle_judge;
 handler handle_import;      /* imports.c */
 handler handle_issue_token; /* tokens.c */
+handler handle_set_crontab; /* customs/requests.c */
+handler handle_get_crontab;
+handler handle_set_trigger;
+handler handle_list_triggers;
+handler handle_clear_triggers;
 
 /* A job's row with ROW_ALL, in the arena. */
 JobRow *job_row_create(struct server *server, const struct job *job, Arena *arena);

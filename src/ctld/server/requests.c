@@ -1,5 +1,6 @@
 #include "ctld/server/requests.h"
 
+#include "ctld/customs/screening.h"
 #include "ctld/policy/rights.h"
 #include "ctld/server/auditing.h"
 #include "ctld/server/follower.h"
@@ -58,6 +59,11 @@ static const struct route {
     [REQUEST__CALL_LIST_JOB_GROUPS] = {handle_list_job_groups, .only_reads = true},
     [REQUEST__CALL_REPORT_READINGS] = {handle_report_readings, .only_reads = true},
     [REQUEST__CALL_JUDGE] = {handle_judge},
+    [REQUEST__CALL_SET_CRONTAB] = {handle_set_crontab, .needs_groups = true},
+    [REQUEST__CALL_GET_CRONTAB] = {handle_get_crontab, .only_reads = true},
+    [REQUEST__CALL_SET_TRIGGER] = {handle_set_trigger},
+    [REQUEST__CALL_LIST_TRIGGERS] = {handle_list_triggers, .only_reads = true},
+    [REQUEST__CALL_CLEAR_TRIGGERS] = {handle_clear_triggers},
 };
 
 /* A withdrawal must not overtake the step that it withdraws. */
@@ -84,12 +90,14 @@ void requests_answer(struct server *server, struct call *call)
     /* Submissions that arrive together are scheduled together. All else sees a settled state. */
     if (call->request->call_case != REQUEST__CALL_SUBMIT || call->request->submit->trial)
         statistics_run_policy(server);
-    if (!check_understood(call, route, &error) || !route->handle(server, call, &error)) {
+    handler *handle = screening_is_due(server, call) ? screening_begin : route->handle;
+    if (!check_understood(call, route, &error) || !handle(server, call, &error)) {
         call->reply.status = error->code;
         call->reply.detail = error->message;
         call->reply.result_case = REPLY__RESULT__NOT_SET;
     }
-    auditing_note(server, call, route->only_reads);
+    if (handle == route->handle)
+        auditing_note(server, call, route->only_reads);
     if (call->deferred)
         return;
     if (route->only_reads)

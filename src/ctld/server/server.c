@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "ctld/customs/customs.h"
 #include "ctld/failover/tenure.h"
 #include "ctld/server/agents.h"
 #include "ctld/server/auditing.h"
@@ -45,6 +46,7 @@ static void on_commit(void *server)
 
 static struct record_place append(const Record *record, void *server)
 {
+    customs_foresee(((struct server *)server)->customs, record);
     return journal_append(((struct server *)server)->journal, record);
 }
 
@@ -57,6 +59,7 @@ static void observe(const Record *record, void *arg)
     site_work_follow(server, record);
     events_log(server->state, record);
     statistics_follow(server, record);
+    customs_follow(server->customs, record);
     if (what == RECORD__WHAT_CONFIGURED || what == RECORD__WHAT_NODE_CONFIG ||
         what == RECORD__WHAT_PARTITION || what == RECORD__WHAT_PARTITION_DELETED)
         server->totals = NULL;
@@ -121,6 +124,7 @@ static void on_turn(uv_prepare_t *handle)
     waiters_tend(server, requests_answer);
     orders_send_probes(server);
     launchers_tend(server);
+    customs_run(server->customs);
     if (!journal_advance(server->journal, &error)) {
         log_error("%s. The controller stops, having acknowledged only what is durable",
                   error->message);
@@ -135,6 +139,7 @@ static void on_turn(uv_prepare_t *handle)
         room_check(server, 0, NULL);
     snapshots_tend(&server->snapshots, server->journal, uv_now(server->loop));
     follower_tend(server);
+    customs_tend(server->customs);
     statistics_end_turn(server);
     set_alarm(server);
 }
@@ -237,6 +242,7 @@ struct server *server_create(uv_loop_t *loop, const struct server_setup *setup, 
     server->turn.data = server->read.data = server;
     server->user_ids = user_ids_create(server);
     server->turns = turns_create(server);
+    server->customs = customs_create(server);
     if (!recover(server, error) || !start_listening(server, error)) {
         server_destroy(server);
         return NULL;
@@ -255,12 +261,19 @@ void server_reconfigure(struct server *server)
     reload_request(server, NULL);
 }
 
+void server_reopen_logs(struct server *server)
+{
+    log_reopen();
+    customs_reopen(server->customs);
+}
+
 static void close_journal(struct server *server)
 {
     g_autoptr(GError) error = NULL;
     snapshots_abandon(&server->snapshots);
     if (!server->journal_problem && journal_sync(server->journal, NULL))
         outbox_release(server);
+    customs_tend(server->customs);
     if (!journal_close(g_steal_pointer(&server->journal), &error) && !server->failed) {
         log_error("%s", error->message);
         server->failed = true;
@@ -281,7 +294,7 @@ static void close_handles(struct server *server)
     uv_close((uv_handle_t *)&server->read, NULL);
     uv_close((uv_handle_t *)&server->committed, NULL);
     uv_timer_start(&server->alarm, on_impatience,
- server->setup.succession ? STEPPING_DOWN_PATIENCE_MS : CLOSING_PATIENCE_MS, 0);
+                   server->setup.succession ? STEPPING_DOWN_PATIENCE_MS : CLOSING_PATIENCE_MS, 0);
     uv_unref((uv_handle_t *)&server->alarm);
     uv_run(server->loop, UV_RUN_DEFAULT);
     uv_close((uv_handle_t *)&server->alarm, NULL);
@@ -301,6 +314,7 @@ bool server_destroy(struct server *server)
     g_hash_table_remove_all(server->waiters);
     if (server->journal)
         close_journal(server);
+    customs_destroy(server->customs);
     close_handles(server);
     outbox_clear(server);
     follower_destroy(server->follower);

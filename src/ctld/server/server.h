@@ -35,12 +35,16 @@ struct server_setup {
     token_issuer *issue_token;
     struct succession *succession; /* NULL for a sole controller */
     const struct script_dialect *scripts;
+    const char *clerk_program; /* see proto/errand.proto */
 };
 
 /* Once it returns, the configuration is durable and the sockets are listening. */
 struct server *server_create(uv_loop_t *loop, const struct server_setup *setup, GError **error);
 
 void server_reconfigure(struct server *server);
+
+/* After a rotation. */
+void server_reopen_logs(struct server *server);
 
 /* Call it when the loop has stopped. False if the journal failed, now or earlier. */
 bool server_destroy(struct server *server);

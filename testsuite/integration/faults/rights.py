@@ -140,6 +140,11 @@ NATIVE = [
     Row(ANYONE, 'list_job_groups: ""'),
     Row(ADMINS, 'report_readings { node: "spare" }'),
     Row(ANYONE, "judge {}"),
+    Row(ANYONE, "set_crontab { table { removed: true } }"),
+    Row(OWNER | OPERATORS, "get_crontab: $owner_uid"),
+    Row(ROOT, 'set_trigger { events: 1 nodes: "spare" program: "/bin/true $new" }'),
+    Row(ANYONE, "list_triggers: 0"),
+    Row(ADMINS, "clear_triggers { uids: 0 } $with_trigger"),
     Row(ROOT, "import {}"),
 ]
 

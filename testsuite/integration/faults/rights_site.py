@@ -26,6 +26,7 @@ AccountingStorageType=accounting_storage/slurmdbd
 AccountingStoreFlags=job_script
 SlurmctldParameters=enable_configless
 MinJobAge=2
+ScronParameters=enable
 """
 PEOPLE = """
     add account lab,outside
@@ -90,6 +91,7 @@ class Things:
         "suspended": lambda self: self.after("SUSPEND", self.running),
         "allocation": lambda self: self.started(self.submit("kind: ALLOCATION")),
         "with_job": lambda self: self.held and "",
+        "with_trigger": lambda self: self.made('set_trigger { program: "/bin/true NAME" }') and "",
         "partition": lambda self: self.made(
             'change_partition { action: CREATE config { name: "NAME" } }'
         ),

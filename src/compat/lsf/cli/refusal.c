@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#include "compat/lsf/cli/command.h"
+
 static const struct {
     Status status;
     bool names_subject;
@@ -51,4 +53,11 @@ const char *lsf_word_error(Arena *arena, const CraneClient *client, const GError
 {
     return lsf_word_refusal(arena, error->domain == STATUS_ERROR ? (Status)error->code : STATUS__OK,
                             client ? crane_client_refused_subject(client) : "", error->message);
+}
+
+void lsf_print_notice(const CraneClient *client)
+{
+    g_auto(GStrv) lines = g_strsplit(crane_client_notice(client), "\n", -1);
+    for (char **line = lines; *line; line++)
+        lsf_complain("%s", *line);
 }

@@ -10,3 +10,6 @@ const char *lsf_word_refusal(Arena *arena, Status status, const char *subject, c
 
 /* The same for any error. `client`, which may be NULL, is the one whose last call gave it. */
 const char *lsf_word_error(Arena *arena, const CraneClient *client, const GError *error);
+
+/* Prints what the site's filter told the user in the client's last call. */
+void lsf_print_notice(const CraneClient *client);

@@ -195,7 +195,9 @@ static bool send_change(struct change *change, JobFilter *filter, GError **error
     update.throttle = job->submit.array_throttle;
     update.set_throttle = update.throttle;
     g_autoptr(GPtrArray) results = g_ptr_array_new();
-    if (!crane_update_jobs(change->client, &update, results, error))
+    bool is_sent = crane_update_jobs(change->client, &update, results, error);
+    lsf_print_notice(change->client);
+    if (!is_sent)
         return false;
     const JobResults__Result *result = lsf_result_for(filter->jobs[0], results);
     Status status = result ? result->status : STATUS__NO_SUCH_JOB;

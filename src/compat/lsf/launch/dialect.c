@@ -3,24 +3,29 @@
 
 #include <signal.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "compat/lsf/conf/conf.h"
 #include "compat/lsf/launch/report_command.h"
 #include "compat/lsf/launch/variables.h"
 #include "compat/lsf/limits.h"
+#include "util/mail.h"
 #include "util/rlimits.h"
 
 enum {
     TERMINATE_INTERVAL_SECONDS = 10,
     RUN_LIMIT_GRACE_SECONDS = 600,
     PRE_EXEC_ABORT = 99,
+    MAIL_KIB = 1024,
 };
 
 static struct {
     bool loaded;
     char *dir;
     uint32_t terminate_interval;
-} settings = {.terminate_interval = TERMINATE_INTERVAL_SECONDS};
+    const char *mail_program; /* NULL: the cluster's */
+    uint32_t mail_kib;
+} settings = {.terminate_interval = TERMINATE_INTERVAL_SECONDS, .mail_kib = MAIL_KIB};
 
 bool lsf_dialect_configure(const Site *site, GError **error)
 {
@@ -30,6 +35,8 @@ bool lsf_dialect_configure(const Site *site, GError **error)
     if (!conf)
         return false;
     settings.dir = g_strdup(conf->dir);
+    settings.mail_program = g_intern_string(lsf_conf_value(conf, "LSB_MAILPROG"));
+    settings.mail_kib = lsf_conf_number(conf, "LSB_MAILSIZE_LIMIT", MAIL_KIB);
     settings.terminate_interval =
         lsf_conf_number(conf, "JOB_TERMINATE_INTERVAL", TERMINATE_INTERVAL_SECONDS);
     return true;
@@ -80,12 +87,33 @@ static void adjust_manner(const struct job_start *start, struct job_manner *mann
     manner->append_error = !annex->overwrite_errors;
 }
 
+/* A node that lacks the program discards the output. */
+static struct lsf_mailing plan_mailing(const struct job_start *start)
+{
+    const JobSpec *spec = start->launch->spec;
+    const char *program =
+        settings.mail_program ? settings.mail_program : start->policy->mail_program;
+    if (!g_str_equal(spec->output, LSF_NO_FILE) || !lsf_annex_of(start->arena, spec)->mail_output ||
+        access(program, X_OK) < 0)
+        return (struct lsf_mailing){"", .recipient = ""};
+    g_autofree char *recipient =
+        mail_recipient(spec->mail_user, start->user, start->policy->mail_domain);
+    return (struct lsf_mailing){recipient ? program : "",
+                                arena_strdup(start->arena, recipient ? recipient : ""),
+                                settings.mail_program, (uint64_t)settings.mail_kib << 10};
+}
+
 static void plan_report(const struct job_start *start, Task *task)
 {
     struct lsf_names names = lsf_names_of(start);
     struct job_files files = {task->input, task->output, task->error};
     const char *held = lsf_held_output_of(start->arena, start->launch->spec, &names);
-    for (const char **word = lsf_report_command(start, &files, held); word && *word; word++)
+    struct lsf_mailing mail = plan_mailing(start);
+    task->private_output = *mail.program;
+    if (*mail.program)
+        held = arena_printf(start->arena, "%s/.lsbatch.%u.%u.%08x%08x.out", start->policy->tmp_dir,
+                            names.id, names.index, g_random_int(), g_random_int());
+    for (const char **word = lsf_report_command(start, &files, held, &mail); word && *word; word++)
         arena_append(start->arena, task, closing_command, (char *)*word);
     if (!held)
         return;

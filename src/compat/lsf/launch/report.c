@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "compat/lsf/job.h"
+#include "compat/lsf/launch/report_mail.h"
 #include "craned/step/closing.h"
 
 #define RULE "------------------------------------------------------------\n"
@@ -112,6 +113,47 @@ static bool print_held_output(FILE *held)
     return whole;
 }
 
+static void print_summary(Arena *arena, char **job, char **end)
+{
+    time_t now = time(NULL);
+    print_history(arena, job, now);
+    print_input(job);
+    print_verdict(end);
+    print_usage(arena, job, end, now);
+}
+
+static void print_postscript(char **job)
+{
+    if (*job[LSF_REPORT_ERROR_FILE])
+        printf("\n\nPS:\n\nRead file <%s> for stderr output of this job.\n\n",
+               job[LSF_REPORT_ERROR_FILE]);
+}
+
+/* The held file is standard output, and is cut to what may be mailed. */
+static bool mail_report(Arena *arena, char **job, char **end)
+{
+    struct stat status;
+    int64_t most = number(job[LSF_REPORT_MAIL_BYTES]);
+    FILE *held = fopen(job[LSF_REPORT_HELD_OUTPUT], "re");
+    unlink(job[LSF_REPORT_HELD_OUTPUT]);
+    if (!held)
+        return false;
+    if (fstat(fileno(held), &status) < 0 || (!status.st_size && *job[LSF_REPORT_ONLY_OUTPUT]) ||
+        (status.st_size > most && ftruncate(STDOUT_FILENO, most) < 0) ||
+        !report_mail_open(job, succeeded(end) ? "Done" : "Exited")) {
+        fclose(held);
+        return false;
+    }
+    print_summary(arena, job, end);
+    print_held_output(held);
+    if (status.st_size > most)
+        printf("\nThe output had %" PRId64 " bytes, and only the first %" PRId64
+               " are mailed. Use bsub -o to keep it all.\n",
+               (int64_t)status.st_size, most);
+    print_postscript(job);
+    return report_mail_close();
+}
+
 int main(int argc, char **argv)
 {
     if (argc != LSF_REPORT_ARGUMENTS + CLOSING_ARGUMENTS) {
@@ -122,20 +164,16 @@ int main(int argc, char **argv)
     setvbuf(stdout, whole, _IOFBF, sizeof(whole));
     g_autoptr(Arena) arena = arena_create();
     char **end = argv + LSF_REPORT_ARGUMENTS;
-    time_t now = time(NULL);
+    if (*argv[LSF_REPORT_MAIL_PROGRAM])
+        return !mail_report(arena, argv, end);
     FILE *held = take_held_output(argv);
     printf("%s%s %s\n\n", held ? "" : "\n" RULE, argv[LSF_REPORT_SUBJECT],
            succeeded(end) ? "Done" : "Exited");
-    print_history(arena, argv, now);
-    print_input(argv);
-    print_verdict(end);
-    print_usage(arena, argv, end, now);
+    print_summary(arena, argv, end);
     if (!held)
         puts("\nThe output (if any) is above this job summary.\n");
     bool copied = held && print_held_output(held);
-    if (*argv[LSF_REPORT_ERROR_FILE])
-        printf("\n\nPS:\n\nRead file <%s> for stderr output of this job.\n\n",
-               argv[LSF_REPORT_ERROR_FILE]);
+    print_postscript(argv);
     if (fflush(stdout) != 0 || ferror(stdout))
         return 1;
     return copied && unlink(argv[LSF_REPORT_HELD_OUTPUT]) < 0;

@@ -61,13 +61,13 @@ static uint64_t requested_mib(const Launch *launch)
 }
 
 const char **lsf_report_command(const struct job_start *start, const struct job_files *files,
-                                const char *held)
+                                const char *held, const struct lsf_mailing *mail)
 {
     Arena *arena = start->arena;
     const Launch *launch = start->launch;
     const LsfAnnex *annex = lsf_annex_of(arena, launch->spec);
     struct lsf_names names = lsf_names_of(start);
-    if (g_str_equal(files->output, LSF_NO_FILE) || annex->mail_report)
+    if (!*mail->program && (g_str_equal(files->output, LSF_NO_FILE) || annex->mail_report))
         return NULL;
     const char *name = escaped(start, *annex->array_spec ? annex->array_spec : launch->spec->name);
     const char **words = arena_new(arena, const char *, LSF_REPORT_ARGUMENTS + 1);
@@ -87,5 +87,10 @@ const char **lsf_report_command(const struct job_start *start, const struct job_
     words[LSF_REPORT_HELD_OUTPUT] = held ? held : "";
     words[LSF_REPORT_OUTPUT] = files->output;
     words[LSF_REPORT_APPENDS] = launch->spec->append == CHOICE__NO ? "0" : "1";
+    words[LSF_REPORT_MAIL_PROGRAM] = mail->program;
+    words[LSF_REPORT_RECIPIENT] = mail->recipient;
+    words[LSF_REPORT_AS_SENDMAIL] = mail->as_sendmail ? "1" : "";
+    words[LSF_REPORT_MAIL_BYTES] = arena_printf(arena, "%" PRIu64, mail->most_bytes);
+    words[LSF_REPORT_ONLY_OUTPUT] = annex->mail_report ? "1" : "";
     return words;
 }

@@ -22,8 +22,6 @@ static bool is_unwatched_limit(const struct lsf_submission *job, const char *opt
 
 static const char *find_caveat(const struct lsf_submission *job, const char *option)
 {
-    if (g_strv_contains((const char *[]){"B", "N", "Ne", "u", NULL}, option))
-        return "Crane sends no mail";
     if (g_str_equal(option, "n") && job->annex.max_slots > job->resources.tasks)
         return "Crane gives the job its minimum of slots";
     if (g_str_equal(option, "app") || g_str_equal(option, "Lp"))

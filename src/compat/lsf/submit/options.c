@@ -160,6 +160,7 @@ static bool set_dependency(void *request, const char *value, GError **error)
 static bool set_output(struct lsf_submission *job, const char *name, bool overwrite, GError **error)
 {
     job->spec.output = (char *)name;
+    job->annex.mail_output = false;
     job->spec.append = overwrite ? CHOICE__NO : CHOICE__YES;
     return *name || fail(error, "The name of the output file is empty");
 }
@@ -274,20 +275,20 @@ static bool forbid_rerun(void *request, UNUSED const char *value, UNUSED GError 
 
 static bool mail_start(void *request, UNUSED const char *value, UNUSED GError **error)
 {
-    ((struct lsf_submission *)request)->spec.mail_events |= MAIL_BEGIN;
+    ((struct lsf_submission *)request)->spec.mail_events |= MAIL_BEGIN | MAIL_EACH_TASK;
     return true;
 }
 
 static bool mail_failure(void *request, UNUSED const char *value, UNUSED GError **error)
 {
-    ((struct lsf_submission *)request)->spec.mail_events |= MAIL_FAIL;
+    ((struct lsf_submission *)request)->spec.mail_events |= MAIL_FAIL | MAIL_EACH_TASK;
     return true;
 }
 
 static bool mail_report(void *request, UNUSED const char *value, UNUSED GError **error)
 {
     struct lsf_submission *job = request;
-    job->spec.mail_events |= MAIL_END | MAIL_FAIL;
+    job->spec.mail_events |= MAIL_END | MAIL_FAIL | MAIL_EACH_TASK;
     job->annex.mail_report = true;
     return true;
 }

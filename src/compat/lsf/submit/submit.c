@@ -47,6 +47,7 @@ void lsf_submission_init(struct lsf_submission *job, Arena *arena, const struct 
     job->spec.dialect = LSF_DIALECT;
     job->spec.restarts_at_once = true;
     job->spec.output = LSF_NO_FILE;
+    job->annex.mail_output = true;
     job->spec.append = CHOICE__YES;
     job->spec.requeue = CHOICE__NO;
     job->resources.tasks = 1;
@@ -301,6 +302,7 @@ const Submitted *lsf_submit(struct lsf_submission *job, CraneClient *client, GEr
         g_clear_error(&cause);
         submitted = try_submission(job, client, true, &cause);
     }
+    lsf_print_notice(client);
     if (cause) {
         reword(job, client, cause);
         g_propagate_error(error, g_steal_pointer(&cause));

@@ -75,3 +75,13 @@ bool cli_flush_output(void)
     cli_error("cannot write the output: %s", g_strerror(errno));
     return false;
 }
+
+void cli_print_notice(const char *lines, bool is_error)
+{
+    g_auto(GStrv) parts = g_strsplit(lines, "\n", -1);
+    for (char **line = parts; *line; line++) {
+        g_strdelimit(*line, "\t", ' ');
+        if (**line)
+            (is_error ? cli_error : cli_info)("%s", *line);
+    }
+}

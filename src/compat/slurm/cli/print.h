@@ -20,5 +20,8 @@ _Noreturn void cli_die_in_lines(int status, const char *lines);
 /* "NAME: fatal: TEXT", and exits with 1. */
 G_GNUC_PRINTF(1, 2) _Noreturn void cli_fatal(const char *format, ...);
 
+/* Each line that the site's filter has for the user, as cli_error or cli_info would. */
+void cli_print_notice(const char *lines, bool is_error);
+
 /* Flushes standard output. If any of it was lost, it says so and is false. */
 bool cli_flush_output(void);

@@ -96,6 +96,12 @@ static const struct refusal refusals[] = {
     [STATUS__PARTITIONS_DIFFER_IN_ACCOUNT] =
         {2117,
          "Multiple partition job request not supported when a partition is set in the association"},
+    [STATUS__CRONTABS_OFF] = {2036, "Requested operation not supported on this system", true},
+    [STATUS__JOB_RECURS] = {2096, "Cannot modify scrontab jobs through scontrol"},
+    [STATUS__CANCELLING_UNCONFIRMED] = {2098, "Cannot cancel scrontab jobs without --cron flag."},
+    [STATUS__NO_SUCH_TRIGGER] = {3, "No such process"},
+    [STATUS__TRIGGER_EXISTS] = {2089, "Duplicate event trigger"},
+    [STATUS__FILTER_FAILED] = {2090, "Slurm internal error, contact system administrator", true},
     [STATUS__BAD_QOS] = {2066, "Invalid qos specification"},
     [STATUS__NODES_UNAVAILABLE_NOW] = {2068,
                                        "Required node not available (down, drained or reserved)"},
@@ -109,12 +115,14 @@ static const struct refusal *refusal_of(Status status)
 
 const char *slurm_status_text(Status status)
 {
-    return refusal_of(status)->text;
+    return status >= STATUS__SITE_REFUSAL ? slurm_error_text(slurm_status_number(status))
+                                          : refusal_of(status)->text;
 }
 
 int slurm_status_number(Status status)
 {
-    return refusal_of(status)->number;
+    return status > STATUS__SITE_REFUSAL ? (int)(status - STATUS__SITE_REFUSAL)
+                                         : refusal_of(status)->number;
 }
 
 const char *slurm_status_preface(Status status)
@@ -147,6 +155,35 @@ const char *slurm_error_text(int number)
         {2127, .text = "Environment is missing in job"},
         {2133, .text = "Invalid preferred feature specification"},
         {2179, .text = "Preemption is required but is disabled on this system"},
+        /* These only a site's filter returns. */
+        {2004, .text = "Requested nodes not in this partition"},
+        {2008, .text = "Job size specification needs to be provided"},
+        {2013, .text = "Immediate execution impossible, insufficient priority"},
+        {2015, .text = "Requested partition configuration not available now"},
+        {2023, .text = "Task distribution specification invalid"},
+        {2039, .text = "Only batch jobs are accepted or processed"},
+        {2040, .text = "Licenses currently unavailable"},
+        {2042, .text = "Job is in held state, pending scheduler release"},
+        {2056, .text = "Requested reservation not usable now"},
+        {2069, .text = "CPU count specification invalid"},
+        {2074, .text = "Requested account has breached requested QOS usage threshold"},
+        {2078, .text = "Job can not start immediately"},
+        {2092, .text = "Burst Buffer permission denied"},
+        {2093, .text = "Burst Buffer resource limit exceeded"},
+        {2094, .text = "Burst Buffer request invalid"},
+        {2095, .text = "Changes to job priority are not persistent, change nice instead"},
+        {2099, .text = "Invalid mcs_label specified"},
+        {2101, .text = "Partition in DOWN state"},
+        {2102, .text = "Duplicate generic resource (gres) specification"},
+        {2105, .text = "System submissions disabled"},
+        {2112, .text = "X11 forwarding not available"},
+        {2119, .text = "Invalid GRES specification (with and without type identification)"},
+        {2122, .text = "Requested GRES option unsupported by configured SelectType plugin"},
+        {2132, .text = "Cannot request more threads per core than the job allocation"},
+        {2134, .text = "Insufficient GRES available in allocation"},
+        {2167, .text = "Invalid or unknown association"},
+        {2171, .text = "Invalid extra constraints specification"},
+        {8000, .text = "Time limit specification required, but not provided"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(refusals) + G_N_ELEMENTS(others); i++) {
         const struct refusal *known =
@@ -164,7 +201,8 @@ Status cli_status_of(const GError *error)
 
 bool cli_needs_cause(const GError *error)
 {
-    return refusal_of(cli_status_of(error))->needs_cause;
+    return cli_status_of(error) < STATUS__SITE_REFUSAL &&
+           refusal_of(cli_status_of(error))->needs_cause;
 }
 
 void cli_print_cause(const GError *error)

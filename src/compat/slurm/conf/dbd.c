@@ -42,12 +42,12 @@ static const struct conf_key keys[] = {
     NEEDLESS("DbdPort", TEXT),
     UNSUPPORTED("DebugFlags", TEXT),
     HONOURED("DebugLevel", TEXT, .fallback = "info"),
-    UNSUPPORTED("DebugLevelSyslog", TEXT),
+    HONOURED("DebugLevelSyslog", TEXT),
     UNSUPPORTED("DefaultQOS", TEXT),
     UNSUPPORTED("DisableCoordDBD", BOOL, .fallback = "no"),
     NEEDLESS("HashPlugin", TEXT),
     HONOURED("LogFile", TEXT),
-    UNSUPPORTED("LogTimeFormat", TEXT, .fallback = "iso8601_ms"),
+    UNSUPPORTED("LogTimeFormat", TEXT, .fallback = "iso8601_ms", WORDS(.honoured = LOG_STAMPS)),
     HONOURED("MaxQueryTimeRange", DURATION),
     NEEDLESS("MessageTimeout", TEXT),
     UNSUPPORTED("Parameters", TEXT),
@@ -204,6 +204,8 @@ static void load_the_rest(const struct conf_load *load, struct dbd_settings *set
     settings->log_file = path_or(load, "LogFile", load->site->accounting_log_file);
     settings->pid_file = path_or(load, "PidFile", "");
     settings->log_level = conf_log_level(values, "DebugLevel");
+    settings->syslog_level = conf_syslog_level(values, "DebugLevelSyslog");
+    settings->log_stamp = conf_log_stamp(values);
     settings->longest_window = window == TIME_UNLIMITED ? 0 : window;
     settings->private_jobs = conf_has_word(values, "PrivateData", "job*,all");
     settings->private_usage = conf_has_word(values, "PrivateData", "usage,all");

@@ -101,7 +101,8 @@ static struct slurm_conf *translate(struct conf_load *load, GError **error)
         !conf_load_history(load, error) || !conf_load_own(load, error) ||
         !conf_load_nodes(load, error) || !conf_load_gres(load, error) ||
         !conf_load_partitions(load, error) || !conf_load_preemption(load, error) ||
-        !conf_load_topology(load, error) || !conf_load_scripts(load, error))
+        !conf_load_topology(load, error) || !conf_load_scripts(load, error) ||
+        !conf_load_customs(load, error))
         return NULL;
     conf_load_settings(load);
     load->cluster->name = load->site->cluster_name;

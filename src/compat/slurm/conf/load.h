@@ -27,6 +27,7 @@ bool conf_load_gateway(struct conf_load *load, const char *dir, struct slurm_gat
 bool conf_load_policy(struct conf_load *load, GError **error);
 bool conf_load_priority(struct conf_load *load, GError **error);
 bool conf_load_history(struct conf_load *load, GError **error);
+bool conf_load_customs(struct conf_load *load, GError **error);
 bool conf_load_confinement(struct conf_load *load, GError **error);
 bool conf_load_own(struct conf_load *load, GError **error);
 bool conf_load_nodes(struct conf_load *load, GError **error);

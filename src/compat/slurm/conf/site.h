@@ -17,3 +17,7 @@ void conf_site_add_daemons(Arena *arena, Site *site, struct conf_values values, 
 
 /* Of a key such as SlurmctldDebug. */
 enum log_level conf_log_level(struct conf_values values, const char *key);
+/* Quiet, unless the key is given. */
+enum log_level conf_syslog_level(struct conf_values values, const char *key);
+/* Of LogTimeFormat, as for struct log_setup. */
+char *conf_log_stamp(struct conf_values values);

@@ -6,12 +6,13 @@
 #include "util/ranges.h"
 
 bool jobs_signal(CraneClient *client, JobFilter filter, uint32_t signal, SignalTarget target,
-                 GPtrArray *results, GError **error)
+                 bool ends_recurrence, GPtrArray *results, GError **error)
 {
     ActOnJobs act = ACT_ON_JOBS__INIT;
     act.filter = &filter;
     act.signal = signal;
     act.target = target;
+    act.ends_recurrence = ends_recurrence;
     act.action = signal == SIGKILL ? ACT_ON_JOBS__ACTION__CANCEL : ACT_ON_JOBS__ACTION__SIGNAL;
     if (signal != SIGKILL || target != SIGNAL_TARGET__SCRIPT)
         return crane_act_on_jobs(client, &act, results, error);

@@ -5,7 +5,7 @@
 
 /* SIGKILL cancels, unless it is for the script of a job that has started. */
 bool jobs_signal(CraneClient *client, JobFilter filter, uint32_t signal, SignalTarget target,
-                 GPtrArray *results, GError **error);
+                 bool ends_recurrence, GPtrArray *results, GError **error);
 
 /* What to report of a name that stood for several records, starting from NO_SUCH_JOB. */
 Status signal_status_merge(Status so_far, Status next);

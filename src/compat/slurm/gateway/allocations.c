@@ -48,12 +48,14 @@ static bool check_start(const JobRow *job, bool is_immediate, GError **error)
 }
 
 static bool reply_with_jobs(Call *call, const JobRow *leader, bool as_list, uint16_t single_type,
-                            GError **error)
+                            const char *notice, GError **error)
 {
     struct wire_response_het_job_allocation whole;
-    return allocation_describe(call->arena, call->viewer, leader, &whole, error) &&
-           (as_list ? call_reply(call, WIRE_RESPONSE_HET_JOB_ALLOCATION, &whole)
-                    : call_reply(call, single_type, whole.component));
+    if (!allocation_describe(call->arena, call->viewer, leader, &whole, error))
+        return false;
+    whole.component->job_submit_user_msg = wire_text(notice);
+    return as_list ? call_reply(call, WIRE_RESPONSE_HET_JOB_ALLOCATION, &whole)
+                   : call_reply(call, single_type, whole.component);
 }
 
 static bool allocate(Call *call, const WireJobRequest *components, size_t count, GError **error)
@@ -68,10 +70,11 @@ static bool allocate(Call *call, const WireJobRequest *components, size_t count,
     const Submitted *submitted = submit ? job_submission_send(call->viewer, submit, error) : NULL;
     if (!submitted)
         return false;
+    const char *notice = arena_strdup(call->arena, crane_client_notice(call->client));
     const JobRow *job = take_first_look(call, submitted->job, error);
     if (!job || !check_start(job, components->immediate == 1, error) ||
         !reply_with_jobs(call, job, call->type == WIRE_REQUEST_HET_JOB_ALLOCATION,
-                         WIRE_RESPONSE_RESOURCE_ALLOCATION, error)) {
+                         WIRE_RESPONSE_RESOURCE_ALLOCATION, notice, error)) {
         crane_cancel_job(call->client, submitted->job, NULL);
         return false;
     }
@@ -99,7 +102,7 @@ static bool show_allocation(Call *call, uint32_t id, GError **error)
         return call_refuse(error, job->state == JOB_STATE__PENDING ? WIRE_ERROR_JOB_PENDING
                                                                    : WIRE_ERROR_ALREADY_DONE);
     return reply_with_jobs(call, job, call->type == WIRE_REQUEST_HET_JOB_ALLOC_INFO,
-                           WIRE_RESPONSE_JOB_ALLOCATION_INFO, error);
+                           WIRE_RESPONSE_JOB_ALLOCATION_INFO, "", error);
 }
 
 static bool show_job(Call *call, GError **error)

@@ -89,6 +89,8 @@ static bool run(Call *call, call_handler *handler, GError **error)
     crane_client_act_for(call->client, call->user.uid, call->user.gid);
     call->viewer = viewer_create(call->client, call->gateway->site);
     bool succeeded = handler(call, error);
+    if (!succeeded && (*error)->domain == STATUS_ERROR && *crane_client_notice(call->client))
+        wire_recode(error, wire_code_of(*error), crane_client_notice(call->client));
     viewer_destroy(call->viewer);
     crane_client_release_results(call->client);
     g_async_queue_push_front(idle, g_steal_pointer(&call->client));

@@ -94,6 +94,8 @@ static void add_options(const JobView *job, struct wire_job *record)
     record->assoc_id = spec->association_id;
     record->batch_flag = spec->kind == JOB_SPEC__KIND__SCRIPT;
     record->bitflags = request_flags(job);
+    record->bitflags |= job->spec->recurrence ? WIRE_JOB_FLAG_CRON_JOB : 0;
+    record->cronspec = wire_text(job_cron_times(job));
     record->cpu_freq_gov = frequency(annex->cpu_freq_governor);
     record->cpu_freq_max = frequency(annex->cpu_freq_max);
     record->cpu_freq_min = frequency(annex->cpu_freq_min);

@@ -169,7 +169,7 @@ static uint32_t stored_number(const NodeView *view, const char *key)
     return g_ascii_isdigit(*text) ? (uint32_t)strtoul(text, NULL, 10) : WIRE_INFINITE;
 }
 
-static uint32_t flags_of(const NodeView *view)
+uint32_t record_partition_flags(const NodeView *view)
 {
     const PartitionConfig *rules = view->rules;
     return (rules->is_default ? WIRE_PARTITION_FLAG_DEFAULT : 0) |
@@ -183,7 +183,7 @@ static uint32_t flags_of(const NodeView *view)
            (rules->whole_switches ? WIRE_PARTITION_FLAG_EXCLUSIVE_TOPO : 0);
 }
 
-static uint16_t partition_state(const PartitionConfig *rules)
+uint16_t record_partition_state(const PartitionConfig *rules)
 {
     static const uint16_t states[] = {
         [PARTITION_CONFIG__STATE__UP] = WIRE_PARTITION_STATE_UP,
@@ -214,14 +214,14 @@ static struct wire_partition describe_partition(const Describer *describer, cons
         .max_cpus_per_node = rules->max_cpus_per_node ? rules->max_cpus_per_node : WIRE_INFINITE,
         .max_cpus_per_socket = stored_number(view, "MaxCPUsPerSocket"),
         .max_mem_per_cpu = wire_memory(rules->max_memory),
-        .flags = flags_of(view),
+        .flags = record_partition_flags(view),
         .max_share = node_view_shares(view),
         .over_time_limit = rules->has_overtime ? wire_to_minutes(rules->overtime) : WIRE_NO_VAL16,
         .preempt_mode =
             *preemption ? wire_words_read(wire_preempt_modes, preemption) : WIRE_NO_VAL16,
         .priority_job_factor = rules->priority_factor,
         .priority_tier = rules->tier,
-        .state_up = partition_state(rules),
+        .state_up = record_partition_state(rules),
         .cr_type = wire_words_read(wire_selections, node_view_stored(view, "SelectTypeParameters")),
         .resume_timeout = stored_number(view, "ResumeTimeout"),
         .suspend_timeout = stored_number(view, "SuspendTimeout"),
@@ -257,7 +257,8 @@ static bool list_partitions(Call *call, GError **error)
 {
     const struct wire_request_partition_info *request = call->request;
     g_auto(Describer) describer = {0};
-    if (!describer_open(&describer, call, request->show_flags, error))
+    if (!viewer_load_partitions(call->viewer, error) ||
+        !describer_open(&describer, call, request->show_flags, error))
         return false;
     const ClusterView *cluster = call->viewer->cluster;
     g_autoptr(GString) items = g_string_new(NULL);

@@ -4,6 +4,7 @@
 #include "compat/slurm/gateway/call.h"
 #include "compat/slurm/requests/words.h"
 #include "compat/slurm/view/job_view.h"
+#include "compat/slurm/view/node_view.h"
 
 /* What a listing shares. A record lasts until the next view is made with the call's viewer. */
 typedef struct describer {
@@ -38,6 +39,9 @@ struct wire_bitmap describer_bitmap(const Describer *describer, const char *node
 
 /* With its flags. */
 uint32_t record_job_state(const JobRow *row);
+uint32_t record_partition_flags(const NodeView *view);
+uint16_t record_partition_state(const PartitionConfig *rules);
+uint64_t record_reservation_flags(const Reservation *row);
 uint32_t record_distribution(const JobView *step);
 struct wire_bitmap record_pending_tasks(Arena *arena, const JobRow *row);
 

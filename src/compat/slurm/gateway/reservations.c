@@ -42,7 +42,7 @@ static const struct flag {
     TOGGLE("WEEKLY", WEEKLY),
 };
 
-static uint64_t flags_of(const Reservation *row)
+uint64_t record_reservation_flags(const Reservation *row)
 {
     uint64_t bits = 0;
     for (const struct reservation_word *word = reservation_words; word->name; word++)
@@ -62,7 +62,7 @@ static struct wire_reservation describe(const Describer *describer, const Reserv
         .core_cnt = row->cores,
         .end_time = row->end_time,
         .features = wire_text(view.features),
-        .flags = flags_of(row),
+        .flags = record_reservation_flags(row),
         .licenses = wire_text(view.licences),
         .max_start_delay = row->max_start_delay,
         .name = row->name,

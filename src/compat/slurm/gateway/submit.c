@@ -16,9 +16,12 @@ static const Submitted *submit(Call *call, const WireJobRequest *components, siz
 
 static bool reply_with_job(Call *call, const Submitted *submitted)
 {
-    return submitted && call_reply(call, WIRE_RESPONSE_SUBMIT_BATCH_JOB,
-                                   &(struct wire_response_submit_batch_job){
-                                       .job_id = submitted->job, WIRE_STEP_NUMBER_BATCH});
+    return submitted &&
+           call_reply(call, WIRE_RESPONSE_SUBMIT_BATCH_JOB,
+                      &(struct wire_response_submit_batch_job){
+                          .job_id = submitted->job,
+                          WIRE_STEP_NUMBER_BATCH,
+                          .job_submit_user_msg = wire_text(crane_client_notice(call->client))});
 }
 
 static bool submit_job(Call *call, GError **error)

@@ -155,6 +155,18 @@ bool job_draft_apply(JobDraft *draft, const WireJobRequest *request, GError **er
            (!request->dependency || apply_dependency(draft, request->dependency, error));
 }
 
+/* The model has no total of CPUs, and TresPerTask repeats those of a task if it ever had them. */
+void job_draft_apply_cpus(JobDraft *draft, const WireJobRequest *request)
+{
+    uint64_t nodes = MAX(draft->resources.min_nodes, 1);
+    if (WIRE_GIVEN(request->min_cpus))
+        DRAFT(draft, "min_cpus_per_node", uint32_t) = (request->min_cpus + nodes - 1) / nodes;
+    const char *per_task = draft->annex.tres_per_task;
+    if (WIRE_GIVEN(request->cpus_per_task) && g_str_has_prefix(per_task, "cpu="))
+        DRAFT(draft, "tres_per_task", char *) = arena_printf(
+            draft->arena, "cpu=%u%s", request->cpus_per_task, strchrnul(per_task, ','));
+}
+
 JobSpec *job_draft_finish(JobDraft *draft)
 {
     draft->spec.resources = &draft->resources;

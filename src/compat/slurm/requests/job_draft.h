@@ -33,3 +33,7 @@ void *job_draft_field(JobDraft *draft, const char *name);
 bool job_draft_apply_resources(JobDraft *draft, const WireJobRequest *request, GError **error);
 void job_draft_apply_new(JobDraft *draft, const WireJobRequest *request);
 void job_draft_inherit(JobDraft *draft, const WireJobRequest *request, Submit *submit);
+void job_draft_apply_flags(JobDraft *draft, uint64_t flags);
+
+/* For a change to a job that has its resources already. */
+void job_draft_apply_cpus(JobDraft *draft, const WireJobRequest *request);

@@ -15,7 +15,7 @@ bool job_kill_send(CraneClient *client, JobFilter filter, uint16_t signal, uint1
     SignalTarget target = flags & WIRE_KILL_FLAG_FULL_JOB    ? SIGNAL_TARGET__EVERYTHING
                           : flags & WIRE_KILL_FLAG_JOB_BATCH ? SIGNAL_TARGET__SCRIPT
                                                              : SIGNAL_TARGET__STEPS;
-    return jobs_signal(client, filter, signal, target, results, error);
+    return jobs_signal(client, filter, signal, target, flags & WIRE_KILL_FLAG_CRON, results, error);
 }
 
 uint32_t job_kill_code(Status status)

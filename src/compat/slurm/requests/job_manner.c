@@ -8,7 +8,7 @@ enum {
     SHORTEST_TIME_LIMIT = 60,
 };
 
-static void apply_flags(JobDraft *draft, uint64_t flags)
+void job_draft_apply_flags(JobDraft *draft, uint64_t flags)
 {
     for (const struct wire_word *flag = wire_gres_flags; flag->word; flag++)
         if (flags & flag->bits)
@@ -115,7 +115,7 @@ static void cover_cpus(Resources *asked, const WireJobRequest *request)
 
 void job_draft_apply_new(JobDraft *draft, const WireJobRequest *request)
 {
-    apply_flags(draft, request->bitflags);
+    job_draft_apply_flags(draft, request->bitflags);
     apply_manner(draft, request);
     apply_annex(draft, request);
     add_variables(draft);

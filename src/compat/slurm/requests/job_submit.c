@@ -72,7 +72,7 @@ static bool check_request(JobDraft *draft, const WireJobRequest *request, GError
     if (spec->time_limit ? spec->time_min > spec->time_limit : spec->time_min == TIME_UNLIMITED)
         return wire_refuse_bare(error, WIRE_ERROR_INVALID_TIME_MIN_LIMIT);
     if (request->crontab_entry)
-        return wire_refuse(error, WIRE_ERROR_NOT_SUPPORTED, "Crane does not support scrontab");
+        return wire_refuse(error, WIRE_ERROR_NOT_SUPPORTED, "this needs Crane's own scrontab");
     return gres_counts_reconcile(&draft->resources, NULL) ||
            wire_refuse_bare(error, WIRE_ERROR_INVALID_GRES);
 }
@@ -203,14 +203,18 @@ Submit *job_submission_translate(Arena *arena, Viewer *viewer,
     return submit;
 }
 
-static void reword_refusal(const Submit *submit, const char *subject, GError **error)
+static void reword_refusal(const Submit *submit, const CraneClient *client, GError **error)
 {
+    const char *subject = crane_client_refused_subject(client),
+               *notice = crane_client_notice(client);
     Status status = cli_status_of(*error);
     g_autoptr(GString) text = g_string_new(slurm_status_preface(status));
     if (status == STATUS__NO_SUCH_PARTITION)
         g_string_printf(text, "invalid partition specified: %s", subject);
     if (status == STATUS__LIMIT_REACHED)
         slurm_append_limit_name(text, subject);
+    if (*notice)
+        g_string_prepend(g_string_prepend(text, text->len ? "\n" : ""), notice);
     if (status == STATUS__BAD_FEATURE && slurm_only_prefers(submit->spec->resources, subject))
         wire_recode(error, WIRE_ERROR_INVALID_PREFER, NULL);
     else if (text->len)
@@ -225,6 +229,6 @@ const Submitted *job_submission_send(Viewer *viewer, Submit *submit, GError **er
     }
     const Submitted *submitted = crane_submit(viewer->client, submit, error);
     if (!submitted)
-        reword_refusal(submit, crane_client_refused_subject(viewer->client), error);
+        reword_refusal(submit, viewer->client, error);
     return submitted;
 }

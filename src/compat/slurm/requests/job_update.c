@@ -53,18 +53,6 @@ static bool apply_end_time(JobDraft *draft, const JobRow *row, int64_t left, GEr
     return true;
 }
 
-/* The model has no total of CPUs, and TresPerTask repeats those of a task if it ever had them. */
-static void apply_cpus(JobDraft *draft, const WireJobRequest *request)
-{
-    uint64_t nodes = MAX(draft->resources.min_nodes, 1);
-    if (WIRE_GIVEN(request->min_cpus))
-        DRAFT(draft, "min_cpus_per_node", uint32_t) = (request->min_cpus + nodes - 1) / nodes;
-    const char *per_task = draft->annex.tres_per_task;
-    if (WIRE_GIVEN(request->cpus_per_task) && g_str_has_prefix(per_task, "cpu="))
-        DRAFT(draft, "tres_per_task", char *) = arena_printf(
-            draft->arena, "cpu=%u%s", request->cpus_per_task, strchrnul(per_task, ','));
-}
-
 /* `row` is NULL if the change does not build on what the job has. */
 static bool send_draft(const struct update *self, JobDraft *draft, const JobRow *row, JobRef *job,
                        GError **error)
@@ -95,7 +83,7 @@ static bool send_for_row(const struct update *self, const JobRow *row, JobRef *j
     JobDraft *draft = job_draft_create(self->arena, row->spec);
     if (!job_draft_apply(draft, request, error))
         return false;
-    apply_cpus(draft, request);
+    job_draft_apply_cpus(draft, request);
     int64_t left = MAX(request->end_time, 0) - self->viewer->now;
     return (!request->end_time || apply_end_time(draft, row, left, error)) &&
            send_draft(self, draft, row, job, error);

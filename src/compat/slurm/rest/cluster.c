@@ -64,7 +64,7 @@ static bool check_found(const RestCall *call, const GPtrArray *rows, GError **er
 
 bool rest_list_partitions(RestCall *call, GError **error)
 {
-    if (!viewer_load_cluster(call->viewer, error))
+    if (!viewer_load_partitions(call->viewer, error))
         return false;
     const ClusterView *cluster = call->viewer->cluster;
     bool all = rest_shows_hidden(call) || cluster->caller_is_operator;

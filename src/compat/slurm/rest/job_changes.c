@@ -64,7 +64,8 @@ bool rest_submit(RestCall *call, GError **error)
         return false;
     json_put(call->keys, "job_id", json_object_new_int64(submitted->job));
     json_put(call->keys, "step_id", json_text("batch"));
-    json_put(call->keys, "job_submit_user_msg", json_text(""));
+    json_put(call->keys, "job_submit_user_msg",
+             json_text(crane_client_notice(call->viewer->client)));
     return true;
 }
 

@@ -169,7 +169,7 @@ bool job_description_read(RestCall *call, json_object *job, bool is_update, Wire
     request->warn_time = USUAL_WARNING_LEAD;
     report_unread(call, job, is_update);
     if (body_at(job, "crontab"))
-        return refuse(error, STATUS__UNSUPPORTED, "Crane does not support scrontab");
+        return refuse(error, STATUS__UNSUPPORTED, "a crontab is set with scrontab");
     for (const struct key *key = keys; key < keys + G_N_ELEMENTS(keys); key++) {
         struct reading reading = {call, request, key, body_at(job, key->name), is_update};
         if (!is_unset(reading.value) && !(is_update && key->is_fixed) && !key->read(&reading))

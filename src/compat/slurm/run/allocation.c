@@ -224,6 +224,7 @@ static uint32_t submit_job(const Components *components)
         signals_catch((const int[]){SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, 0});
     g_autoptr(GError) error = NULL;
     const Submitted *submitted = crane_submit(options->cluster->client, submit, &error);
+    cli_print_notice(crane_client_notice(options->cluster->client), !submitted);
     if (!submitted)
         job_request_report_refusal(options, error);
     if (!options->trial)

@@ -8,7 +8,6 @@
 #define NO_BURST_BUFFERS "there are no burst buffers"
 #define NO_CLOCKS "clock rates are not set"
 #define NO_CONTAINERS "tasks run directly on the nodes"
-#define NO_MAIL "no mail is sent"
 
 static const struct {
     const char *name, *cause;
@@ -24,8 +23,6 @@ static const struct {
     {"cpu-freq", NO_CLOCKS},
     {"delay-boot", "nodes are not rebooted"},
     {"gpu-freq", NO_CLOCKS},
-    {"mail-type", NO_MAIL},
-    {"mail-user", NO_MAIL},
     {"mcs-label", "there are no security categories"},
     {"network", "the interconnect is not configured"},
     {"profile", "tasks are not profiled"},

@@ -244,6 +244,7 @@ static int submit_job(const struct sbatch *sbatch)
         crane_client_act_for(cluster->client, options->uid, options->gid);
     g_autoptr(GError) error = NULL;
     const Submitted *submitted = crane_submit(cluster->client, submit, &error);
+    cli_print_notice(crane_client_notice(cluster->client), !submitted);
     if (!submitted)
         job_request_report_refusal(options, error);
     if (!options->quiet && options->trial)

@@ -242,6 +242,11 @@ const char *job_batch_features(const JobView *job)
     return constraint_text(job->resources->batch_constraint);
 }
 
+const char *job_cron_times(const JobView *job)
+{
+    return job->spec->recurrence ? job->spec->recurrence->text : "";
+}
+
 void job_append_licences(const JobView *job, GString *out)
 {
     if (*job->annex->licences)

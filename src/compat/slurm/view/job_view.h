@@ -73,6 +73,8 @@ int64_t job_preemptable_time(const JobView *job);
 const char *job_features(const JobView *job);
 const char *job_preferred_features(const JobView *job);
 const char *job_batch_features(const JobView *job);
+/* The times of a job of scrontab, or "". */
+const char *job_cron_times(const JobView *job);
 /* The host list of --nodelist, which may name more nodes than the job needs. */
 const char *job_named_nodes(const JobView *job);
 /* "matlab:1,ansys:2" */

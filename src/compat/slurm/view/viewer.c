@@ -71,9 +71,15 @@ bool viewer_load_cluster(Viewer *viewer, GError **error)
 {
     if (viewer->cluster)
         return true;
-    viewer->cluster = crane_get_cluster(viewer->client, true, error);
-    if (!viewer->cluster)
-        return false;
+    const ClusterView *cluster = crane_get_cluster(viewer->client, true, error);
+    if (cluster)
+        viewer_set_cluster(viewer, cluster);
+    return cluster;
+}
+
+void viewer_set_cluster(Viewer *viewer, const ClusterView *cluster)
+{
+    viewer->cluster = cluster;
     const ProtobufCMessageDescriptor *type = &slurm_cluster_annex__descriptor;
     ProtobufCBinaryData annex = viewer->cluster->annex;
     viewer->settings = arena_unpack(viewer->loaded, type, annex.data, annex.len);
@@ -81,7 +87,14 @@ bool viewer_load_cluster(Viewer *viewer, GError **error)
         viewer->settings = arena_message(viewer->loaded, type);
     viewer->tracked_tres = g_strsplit(viewer_setting(viewer, "AccountingStorageTRES"), ",", -1);
     viewer->bills_most = strstr(viewer_setting(viewer, "PriorityFlags"), "MAX_TRES");
-    return true;
+}
+
+bool viewer_load_partitions(Viewer *viewer, GError **error)
+{
+    return viewer_load_cluster(viewer, error) &&
+           (!viewer->cluster->policy->private_partitions || viewer->cluster->caller_is_operator ||
+            refuse(error, STATUS__PARTITION_DENIES_USER,
+                   "this cluster shows its partitions only to operators"));
 }
 
 const char *viewer_setting(const Viewer *viewer, const char *name)

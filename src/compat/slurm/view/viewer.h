@@ -45,6 +45,11 @@ void viewer_refresh(Viewer *viewer);
 /* These do nothing if it is already loaded. */
 bool viewer_load_cluster(Viewer *viewer, GError **error);
 bool viewer_load_nodes(Viewer *viewer, GError **error);
+/* In place of the first, with a view that has its annex and outlives the viewer. */
+void viewer_set_cluster(Viewer *viewer, const ClusterView *cluster);
+
+/* For listing them: it loads the cluster, and fails where PrivateData hides them. */
+bool viewer_load_partitions(Viewer *viewer, GError **error);
 
 /* A value of `scontrol show config`, or "". Needs viewer_load_cluster, as do the next two. */
 const char *viewer_setting(const Viewer *viewer, const char *name);

@@ -252,6 +252,8 @@ def reasons(release: Release) -> list[str]:
 def header(releases: list[Release], structures: Structures) -> list[str]:
     text = ["#pragma once", '#include "compat/slurm/wire/values.h"']
     text += [f"#define {name} {value}" for name, value in constants(releases).items()]
+    errors = [name[11:] for name in constants(releases) if name.startswith("WIRE_ERROR_")]
+    text += ["#define WIRE_ERRORS(EACH) " + " ".join(f"EACH({name})" for name in errors)]
     text += ["enum wire_record {", *(f"    WIRE_RECORD_{n.upper()}," for n in structures.fields)]
     text += ["    WIRE_RECORD_COUNT", "};"]
     done: set[str] = set()

@@ -12,7 +12,7 @@ struct scancel_settings {
     uint32_t uid;
     struct state_set states;
     uint32_t signal; /* 0: not given */
-    bool batch, full, interactive, quiet, ctld;
+    bool batch, full, interactive, quiet, ctld, cron;
     int verbosity;
 };
 

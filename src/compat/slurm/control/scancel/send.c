@@ -41,7 +41,7 @@ static void act_on(Scancel *scancel, JobFilter filter, const char *label, GPtrAr
     g_autoptr(GError) error = NULL;
     if (jobs_signal(scancel->cluster->client, filter,
                     is_kill(settings) ? SIGKILL : settings->signal, signal_target(settings),
-                    results, &error))
+                    settings->cron, results, &error))
         return;
     const char *what = "Kill job error";
     if (label)

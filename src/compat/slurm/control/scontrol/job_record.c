@@ -135,6 +135,12 @@ static void append_preemption(const JobView *job, GString *out)
         slurm_timestamp_format(&job->viewer->time_style, job_preempt_time(job), out);
 }
 
+static void append_recurrence(const JobView *job, GString *out)
+{
+    if (job->spec->recurrence)
+        g_string_append_printf(out, "Yes CrontabSpec=\"%s\"", job->spec->recurrence->text);
+}
+
 static void append_tasks_per_gpu(const JobView *job, GString *out)
 {
     if (job->resources->tasks_per_gpu)
@@ -224,6 +230,7 @@ static const Item times[] = {
     ITEM("StartTime", JOB(row, start_time), NEW_LINE | AS_TIME),
     ITEM("EndTime", JOB(row, end_time), AS_TIME),
     ITEM("Deadline", JOB(spec, deadline), AS_TIME, OR("N/A")),
+    ITEM("CronJob", CALL(append_recurrence), NEW_LINE | IF_SET),
     ITEM("PreemptEligibleTime", CALL(append_preemption), NEW_LINE | IF_SET),
     ITEM("SuspendTime", JOB(row, suspend_time), NEW_LINE | AS_TIME, OR("None")),
     ITEM("SecsPreSuspend", JOB(row, run_time_before_suspend)),

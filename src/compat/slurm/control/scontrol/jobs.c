@@ -91,7 +91,9 @@ static bool send_for(Scontrol *scontrol, ActOnJobs act, JobRef *ref, GPtrArray *
     JobFilter filter = JOB_FILTER__INIT;
     arena_append(scontrol->arena, &filter, jobs, ref);
     act.filter = &filter;
-    return crane_act_on_jobs(scontrol_client(scontrol), &act, results, error);
+    bool is_sent = crane_act_on_jobs(scontrol_client(scontrol), &act, results, error);
+    cli_print_notice(crane_client_notice(scontrol_client(scontrol)), true);
+    return is_sent;
 }
 
 /* If a job that is no array is refused, *refusal becomes the cause. */

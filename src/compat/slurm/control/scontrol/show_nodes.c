@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "compat/slurm/cli/refusal.h"
 #include "compat/slurm/control/scontrol/record.h"
 #include "compat/slurm/control/scontrol/scontrol.h"
 #include "compat/slurm/view/digits.h"
@@ -143,7 +144,9 @@ bool list_nodes(Scontrol *scontrol, const char *list, GPtrArray *rows)
     if (list && hostlist_count(list, NULL) < 0)
         return complain(scontrol, "unable to parse node list %s", list);
     return crane_list_nodes(scontrol_client(scontrol), list, rows, &error) ||
-           complain_of_refusal(scontrol, LOAD_NODES, error);
+           (cli_status_of(error) == STATUS__NOT_ADMIN
+                ? complain(scontrol, LOAD_NODES ": %s", slurm_status_text(STATUS__NOT_ADMIN))
+                : complain_of_refusal(scontrol, LOAD_NODES, error));
 }
 
 char *fold_node_names(Arena *arena, const GPtrArray *rows)

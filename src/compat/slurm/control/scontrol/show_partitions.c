@@ -157,9 +157,10 @@ static void print_partitions(Scontrol *scontrol, const GPtrArray *rows)
 
 bool show_partitions(Scontrol *scontrol, const char *id)
 {
-    const Viewer *viewer = scontrol_load_cluster(scontrol, "slurm_load_partitions error");
-    if (!viewer)
-        return false;
+    g_autoptr(GError) error = NULL;
+    Viewer *viewer = scontrol_viewer(scontrol);
+    if (!viewer_load_partitions(viewer, &error))
+        return complain_of_refusal(scontrol, "slurm_load_partitions error", error);
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
     for (size_t i = 0; i < viewer->cluster->n_partitions; i++) {
         PartitionRow *partition = viewer->cluster->partitions[i];

@@ -128,8 +128,11 @@ static bool send_edit(JobEdit *edit, JobRef *ref, GPtrArray *results, GError **e
     JobFilter *filter = arena_message(scontrol->arena, &job_filter__descriptor);
     arena_append(scontrol->arena, filter, jobs, ref);
     edit->update.filter = filter;
-    return !job_edit_finish(edit) ||
-           crane_update_jobs(scontrol_client(scontrol), &edit->update, results, error);
+    if (!job_edit_finish(edit))
+        return true;
+    bool is_sent = crane_update_jobs(scontrol_client(scontrol), &edit->update, results, error);
+    cli_print_notice(crane_client_notice(scontrol_client(scontrol)), true);
+    return is_sent;
 }
 
 /* False with no error if a word was refused for one of the records, which has been said. */

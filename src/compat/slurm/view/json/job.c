@@ -286,7 +286,7 @@ static const struct json_key job_keys[] = {
     KEY("cpu_frequency_maximum", AS_UNSET_IF_0, CALL(most_frequency)),
     KEY("cpu_frequency_governor", AS_UNSET_IF_0, CALL(governor)),
     KEY("cpus_per_tres", AS_IS, CALL(job_append_cpus_per_tres)),
-    KEY("cron", AS_IS, NO_TEXT),
+    KEY("cron", AS_IS, CALL(job_cron_times)),
     KEY("deadline", AS_SETTABLE, JOB(spec, deadline)),
     KEY("delay_boot", AS_SETTABLE, JOB(annex, delay_boot)),
     KEY("dependency", AS_IS, CALL(job_append_dependency)),

@@ -166,7 +166,7 @@ static bool show(Viewer *viewer, void *arg)
     bool reservations = sinfo->settings.reservations;
     sinfo->viewer = viewer;
     g_autoptr(GError) error = NULL;
-    if (!viewer_load_cluster(viewer, &error))
+    if (!(reservations ? viewer_load_cluster : viewer_load_partitions)(viewer, &error))
         report_failure(reservations ? "slurm_load_reservations" : "slurm_load_partitions", error);
     else if (reservations &&
              !sinfo_show_reservations(viewer, !sinfo->settings.report.no_header, &error))

@@ -163,6 +163,10 @@ static int mend(const Target *target, bool force, uid_t uid)
 
 static int repair(const Target *target, bool force)
 {
+    if (offline_uses_etcd(target))
+        cli_die(EXIT_FAILURE,
+                "with etcd nothing need be given up: move this controller's journal-* "
+                "and snapshot-* away, and it copies the leader's");
     uid_t uid = geteuid();
     struct daemon *lock = offline_take_over(target, true, false);
     int status = mend(target, force, uid);

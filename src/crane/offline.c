@@ -31,7 +31,7 @@ bool offline_has_role(const Target *target, enum role role)
     return false;
 }
 
-void offline_require_stopped(const Target *target, const char *work_dir, const char *title)
+static void require_stopped(const Target *target, const char *work_dir, const char *title)
 {
     if (daemon_find(work_dir))
         cli_die(EXIT_FAILURE, "%s is running: first run \"%s\"", title,
@@ -42,9 +42,9 @@ struct daemon *offline_take_over(const Target *target, bool controller, bool acc
 {
     const Site *site = target->site;
     if (controller)
-        offline_require_stopped(target, site->state_dir, "the controller");
+        require_stopped(target, site->state_dir, "the controller");
     if (accounting)
-        offline_require_stopped(target, site->accounting_dir, "accounting");
+        require_stopped(target, site->accounting_dir, "accounting");
     return daemon_start(&(struct daemon_setup){
         .foreground = true,
         .user = site->controller_user,
@@ -111,9 +111,10 @@ void offline_move_journal(const char *from, const char *to, int (*move)(const ch
     for (const char *name; (name = g_dir_read_name(listing));) {
         g_autofree char *old = g_build_filename(from, name, NULL);
         g_autofree char *new = g_build_filename(to, name, NULL);
-        bool is_journals = g_str_has_prefix(name, "journal-") ||
-                           g_str_has_prefix(name, "snapshot-") ||
-                           (move == rename && g_str_equal(name, UNREAD_FOLDER));
+        bool is_journals =
+            g_str_has_prefix(name, "journal-") || g_str_has_prefix(name, "snapshot-") ||
+            (move == rename &&
+             (g_str_equal(name, UNREAD_FOLDER) || g_str_has_prefix(name, SHARED_ORIGIN_FILE)));
         if (is_journals && move(old, new) < 0)
             cli_die(EXIT_FAILURE, "cannot put %s in %s: %s", old, to, g_strerror(errno));
     }

@@ -10,7 +10,10 @@ void offline_check(bool succeeded, GError **error);
 /* Whether this machine has the controller's, or accounting's, state. */
 bool offline_has_role(const Target *target, enum role role);
 
-void offline_require_stopped(const Target *target, const char *work_dir, const char *title);
+static inline bool offline_uses_etcd(const Target *target)
+{
+    return target->site->failover && target->site->failover->n_etcd;
+}
 
 /* Makes the daemons' directories, keeps the daemons out of them, and becomes their user. */
 struct daemon *offline_take_over(const Target *target, bool controller, bool accounting);

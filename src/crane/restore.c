@@ -205,6 +205,10 @@ int crane_restore(const struct options *options)
     if (!put_in_place(&restore, uid, &error))
         cli_die(EXIT_FAILURE, "nothing is restored: %s", error->message);
     daemon_finish(lock);
+    if (restore.last_record && offline_uses_etcd(target))
+        printf("Now delete the keys under %s in etcd, and move the other controllers' journals "
+               "away.\n",
+               target->site->failover->etcd_prefix);
     printf("\"%s\" starts the cluster.\n", target_command(target, "up"));
     return EXIT_SUCCESS;
 }

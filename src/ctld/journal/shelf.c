@@ -32,7 +32,15 @@ void shelf_destroy(Shelf *shelf)
     g_free(shelf);
 }
 
-static bool is_wanted(const Shelf *shelf, const char *name, struct shelved *file)
+/* A controller that takes over puts a copy in the last segment's place, and goes on in that. */
+static bool was_replaced(const struct shelved *file)
+{
+    struct stat held, named;
+    return fstat(file->fd, &held) == 0 && stat(file->path, &named) == 0 &&
+           held.st_ino != named.st_ino;
+}
+
+static bool is_wanted(Shelf *shelf, const char *name, struct shelved *file)
 {
     const char *digits = strchr(name, '-');
     file->is_snapshot = g_str_has_prefix(name, "snapshot-");
@@ -42,8 +50,9 @@ static bool is_wanted(const Shelf *shelf, const char *name, struct shelved *file
     if (file->is_snapshot)
         return !shelf->snapshot || shelf->snapshot->number < file->number;
     for (guint i = 0; i < shelf->segments->len; i++) {
-        if (((const struct shelved *)shelf->segments->pdata[i])->number == file->number)
-            return false;
+        const struct shelved *held = shelf->segments->pdata[i];
+        if (held->number == file->number)
+            return was_replaced(held) && g_ptr_array_remove(shelf->segments, (void *)held);
     }
     return true;
 }

@@ -146,6 +146,11 @@ NATIVE = [
     Row(ANYONE, "list_triggers: 0"),
     Row(ADMINS, "clear_triggers { uids: 0 } $with_trigger"),
     Row(ROOT, "import {}"),
+    Row(ROOT, "fetch_journal {}"),
+    Row(ADMINS, 'change_nodes { action: CREATE nodes { name: "$new" } }'),
+    Row(ADMINS, 'change_nodes { action: DELETE names: "$node" }'),
+    Row(ADMINS, "get_config_files: true"),
+    Row(ADMINS, "exclude_from_power_saving {}"),
 ]
 
 

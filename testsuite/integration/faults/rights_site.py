@@ -27,6 +27,7 @@ AccountingStoreFlags=job_script
 SlurmctldParameters=enable_configless
 MinJobAge=2
 ScronParameters=enable
+MaxNodeCount=100
 """
 PEOPLE = """
     add account lab,outside
@@ -99,6 +100,7 @@ class Things:
             'change_reservation { action: CREATE reservation { name: "NAME" users: "root"'
             f' named_nodes: "spare" start_time: {self.later} end_time: {self.much_later} }} }}'
         ),
+        "node": lambda self: self.made('change_nodes { action: CREATE nodes { name: "NAME" } }'),
         "account": lambda self: self.added('ACCOUNT filter { accounts: "NAME" } parent: "lab"'),
         "user": lambda self: self.added('USER filter { users: "NAME" accounts: "lab" }'),
         "qos": lambda self: self.added('QOS filter { qos_names: "NAME" }'),

@@ -1,6 +1,7 @@
 """crane backup while jobs stream in, and crane restore after the loss of everything."""
 
 import shutil
+import signal
 
 import pytest
 
@@ -149,3 +150,34 @@ def test_root_works_as_the_daemons_user(make_cluster):
     assert owners == {USERS["carol"]}
     cluster.up()
     assert history(cluster) == [f"{job}|PENDING"]
+
+
+@pytest.mark.root
+def test_two_controllers_and_accounting_elsewhere_are_restored(make_twins, mode):
+    twins = make_twins(mode)
+    first, second = twins.heads
+    kept = twins.desk.submit("-H", "--wrap", "true")
+    twins.history("JobID", jobs=[kept])
+    twins.books.out("crane", "backup", "books")
+    first.out("crane", "backup", "journal")
+    twins.desk.submit("-H", "--wrap", "true")
+    twins.kill(first, signum=signal.SIGTERM)
+    twins.wait_leader(second)
+    if mode == "shared":
+        assert "is running" in first.run("crane", "restore", "--force", "journal").stderr
+    else:
+        assert "with etcd" in first.run("crane", "journal", "repair").stderr
+    twins.kill(second, signum=signal.SIGTERM)
+    twins.kill(twins.books, "cranedbd", signal.SIGTERM)
+
+    twins.books.out("crane", "restore", "--force", "books")
+    if "in etcd" in first.out("crane", "restore", "--force", "journal"):
+        twins.etcd_keys("kv/deleterange", "")
+        shutil.rmtree(twins.journal(second))
+    for machine, daemon in (first, "cranectld"), (second, "cranectld"), (twins.books, "cranedbd"):
+        machine.out(daemon)
+    twins.wait_healthy()
+    assert queue(twins.desk) == [f"{kept}|PENDING"]
+    twins.desk.out("scontrol", "release", kept)
+    twins.desk.wait_state(kept, "COMPLETED")
+    assert history(twins.desk) == [f"{kept}|COMPLETED"]

@@ -2,6 +2,7 @@
 #include "compat/lsf/history/interval.h"
 #include "compat/lsf/view/layout.h"
 #include "compat/slurm/launch/filename.h"
+#include "compat/slurm/syntax/recurrence.h"
 #include "compat/slurm/syntax/timestamp.h"
 #include "compat/slurm/view/table/printer.h"
 #include "compat/slurm/view/table/sort.h"
@@ -80,6 +81,11 @@ static void times(const struct input *in)
         slurm_timestamp_format(&(SlurmTimeStyle){.now = FUZZ_NOW}, when, in->out);
 }
 
+static void crontab_times(const struct input *in)
+{
+    slurm_recurrence_scan(in->arena, &(const char *){in->text}, in->error);
+}
+
 const struct parser format_parsers[] = {
     {letters, .seeds = "%.18n %3H|%w%%%2P*\f%all\f\xc3\xa9%2n"},
     {names, .seeds = "Name:.18 ,Weight:|,comment:3,host\fall"},
@@ -88,5 +94,6 @@ const struct parser format_parsers[] = {
     {file_name, .seeds = "slurm-%4j_%A.%a%%%N-%x.%J.%t%n%s%u%b\f/a\\%j"},
     {times, .seeds = "2024/2/29/10:00,.-1:30\f2/\fnow-7days\f2031-01-20T12:34:56\ftomorrow\f"
                      "01/20/31 4:30pm\f012031\fteatime"},
+    {crontab_times, .seeds = "*/5 1-3,7 * jan-mar/2 sun,7 ls\f@daily ls"},
     {0},
 };

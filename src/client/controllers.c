@@ -6,9 +6,9 @@
 #define POLL_US (50 * G_TIME_SPAN_MILLISECOND)
 #define PATIENCE_US G_TIME_SPAN_MINUTE
 
-static enum duty duty_of(const Site *site, int rank)
+static enum controller_duty duty_of(const Site *site, int rank)
 {
-    enum duty duty;
+    enum controller_duty duty;
     channel_destroy(seek_controller(site, rank, remote_deadline(site), &duty));
     return duty;
 }

@@ -30,7 +30,7 @@ struct hold {
 struct question {
     Site *site;
     int rank;
-    enum duty duty;
+    enum controller_duty duty;
     Channel *channel;
 };
 
@@ -99,7 +99,7 @@ static void on_answer(void *data, void *arg)
     struct question *question = data;
     struct watch *watch = arg;
     watch->question = NULL;
-    enum duty duty = question ? question->duty : DUTY_UNKNOWN;
+    enum controller_duty duty = question ? question->duty : DUTY_UNKNOWN;
     /* While two both claim to lead, links must not go back and forth at full speed. */
     if (duty == DUTY_LEADER && uv_now(watch->pause.loop) - watch->lookout->since_ms >= RETRY_MS / 2) {
         g_autofree char *cause =

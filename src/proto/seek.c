@@ -223,7 +223,7 @@ int seek_other_leader(const Site *site, int rank, gint64 deadline)
     return found;
 }
 
-Channel *seek_controller(const Site *site, int rank, gint64 deadline, enum duty *duty)
+Channel *seek_controller(const Site *site, int rank, gint64 deadline, enum controller_duty *duty)
 {
     struct search search = search_create(site, false);
     struct probe *probe = &search.probes[rank];

@@ -13,14 +13,14 @@
 #include "model/cluster.pb-c.h"
 #include "proto/channel.h"
 
-enum duty {
+enum controller_duty {
     DUTY_UNKNOWN = 0, /* it has not answered */
     DUTY_STANDBY = 1,
     DUTY_LEADER = 2,
 };
 
 struct seek_answer {
-    enum duty duty;
+    enum controller_duty duty;
     gint64 latency_us;
 };
 
@@ -31,7 +31,7 @@ Channel *seek_leader(const Site *site, gint64 deadline, GError **error);
 int seek_other_leader(const Site *site, int rank, gint64 deadline);
 
 /* A connection to one controller, once it has answered; or NULL. */
-Channel *seek_controller(const Site *site, int rank, gint64 deadline, enum duty *duty);
+Channel *seek_controller(const Site *site, int rank, gint64 deadline, enum controller_duty *duty);
 
 /* Every controller's answer, by rank. g_free releases them. */
 struct seek_answer *seek_all(const Site *site, gint64 deadline);

@@ -66,6 +66,7 @@ def submit(allowed, setting):
 
 JOB = "filter { jobs { id: $held } }"
 RESERVATION = 'users: "root" wanted_nodes: 1 start_time: $later end_time: $much_later'
+HARDWARE = "cpus: 1 sockets: 1 cores_per_socket: 1 threads_per_core: 1 memory_mib: 1"
 AMEND = "amend { positions: $position amendments"
 
 # A row that starts with "history" is a HistoryQuery.
@@ -103,7 +104,7 @@ NATIVE = [
     administer(ADMINS, "SET_LOG_LEVEL log_level: 3"),
     administer(ADMINS, "STOP_CONTROLLER", stops=True),
     administer(ADMINS, "STOP_ALL", stops=True),
-    administer(ADMINS, 'HAND_OVER successor: "nowhere"', passes=("UNSUPPORTED",)),
+    administer(ADMINS, 'HAND_OVER successor: "nowhere"', passes=("BAD_CONFIGURATION",)),
     Row(MANAGERS, "release_job { job: $allocation }"),
     Row(OWNER, "create_step { job: $allocation spec { overlap: true } }"),
     Row(MANAGERS, "withdraw_step { job: $allocation }", passes=("UNSUPPORTED",)),
@@ -147,7 +148,7 @@ NATIVE = [
     Row(ADMINS, "clear_triggers { uids: 0 } $with_trigger"),
     Row(ROOT, "import {}"),
     Row(ROOT, "fetch_journal {}"),
-    Row(ADMINS, 'change_nodes { action: CREATE nodes { name: "$new" } }'),
+    Row(ADMINS, f'change_nodes {{ action: CREATE nodes {{ name: "$new" {HARDWARE} }} }}'),
     Row(ADMINS, 'change_nodes { action: DELETE names: "$node" }'),
     Row(ADMINS, "get_config_files: true"),
     Row(ADMINS, "exclude_from_power_saving {}"),

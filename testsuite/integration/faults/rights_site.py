@@ -15,7 +15,7 @@ import rewrite
 import slurm_wire
 from harness import wait_until
 from rest_client import Api
-from rights import AS_SELF, ROLES
+from rights import AS_SELF, HARDWARE, ROLES
 from test_gateway import ask_accounting, make_site
 
 OWNER = ROLES["owner"]
@@ -100,7 +100,7 @@ class Things:
             'change_reservation { action: CREATE reservation { name: "NAME" users: "root"'
             f' named_nodes: "spare" start_time: {self.later} end_time: {self.much_later} }} }}'
         ),
-        "node": lambda self: self.made('change_nodes { action: CREATE nodes { name: "NAME" } }'),
+        "node": lambda self: self.made(f'change_nodes {{ nodes {{ name: "NAME" {HARDWARE} }} }}'),
         "account": lambda self: self.added('ACCOUNT filter { accounts: "NAME" } parent: "lab"'),
         "user": lambda self: self.added('USER filter { users: "NAME" accounts: "lab" }'),
         "qos": lambda self: self.added('QOS filter { qos_names: "NAME" }'),

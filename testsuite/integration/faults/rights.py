@@ -66,7 +66,7 @@ def submit(allowed, setting):
 
 JOB = "filter { jobs { id: $held } }"
 RESERVATION = 'users: "root" wanted_nodes: 1 start_time: $later end_time: $much_later'
-HARDWARE = "cpus: 1 sockets: 1 cores_per_socket: 1 threads_per_core: 1 memory_mib: 1"
+HARDWARE = "cpus: 1 slots: 1 sockets: 1 cores_per_socket: 1 threads_per_core: 1 memory_mib: 1"
 AMEND = "amend { positions: $position amendments"
 
 # A row that starts with "history" is a HistoryQuery.

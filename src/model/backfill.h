@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "model/cluster.pb-c.h"
+#include "util/arena.h"
 
 #define BACKFILL_DEFAULTS                                                             \
     {                                                                                 \
@@ -16,12 +17,13 @@ struct discipline {
     bool strict_order;
     bool plans_only_first; /* of each partition */
     bool shortest_first;
+    bool by_prediction;
 };
 
-#define DISCIPLINE_NAMES "fifo, easy, sjbf and conservative"
+#define DISCIPLINE_NAMES "fifo, easy, sjbf, conservative and predictive"
 
 /* In any letter case. NULL if there is none. */
 const struct discipline *discipline_named(const char *name);
 
 /* The policy must have its Backfill. */
-void discipline_apply(const struct discipline *discipline, Policy *policy);
+void discipline_apply(const struct discipline *discipline, Arena *arena, Policy *policy);

@@ -24,6 +24,7 @@
 #define ROW_ALLOCATION ROW_BIT(26)
 #define ROW_OUTCOME ROW_BIT(27)
 #define ROW_SUBMIT_HOST ROW_BIT(61)
+#define ROW_PREDICTION (ROW_BIT(47) | ROW_BIT(48))
 #define ROW_PREEMPTION ROW_BIT(50)
 /* When and where a job that waits is planned to start. */
 #define ROW_FORECAST (ROW_BIT(34) | ROW_TIMES | ROW_REASON)
@@ -32,5 +33,5 @@
 /* The other fields from 28 on. */
 #define ROW_DETAILS                                                                   \
     (~(ROW_BIT(28) - 1) & ~ROW_COMPONENT & ~ROW_REASON & ~ROW_TIMES & ~ROW_PRIORITY & \
-     ~ROW_EXPLANATION & ~ROW_STATE)
+     ~ROW_EXPLANATION & ~ROW_STATE & ~ROW_PREDICTION)
 #define ROW_ALL (~ROW_EXPLANATION)

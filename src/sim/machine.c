@@ -47,7 +47,7 @@ Cluster *machine_prepare(Arena *arena, const Cluster *cluster, const struct disc
     policy->backfill = arena_memdup(arena, policy->backfill ? policy->backfill : &default_backfill,
                                     sizeof default_backfill);
     if (discipline)
-        discipline_apply(discipline, policy);
+        discipline_apply(discipline, arena, policy);
     policy->first_job_id = policy->min_job_age = 1;
     policy->max_job_id = policy->max_jobs = 0;
     policy->trust_configured_hardware = true;

@@ -12,6 +12,7 @@ struct measures {
     int64_t p95_wait;
     int64_t max_wait;
     double utilisation;
+    double accuracy; /* of predictions, or else of time limits */
     int64_t first_arrival;
     int64_t makespan; /* from then to the last end */
 };

@@ -72,8 +72,9 @@ static void halt(struct stage *stage, struct actor *actor)
 static void on_start(struct stage *stage, const JobStarted *started)
 {
     struct actor *actor = &stage->actors[started->job];
-    stage->replay->fates[actor->index] =
-        (struct fate){stage->now, .cpus = started->placement->allocation->cpus};
+    struct fate *fate = &stage->replay->fates[actor->index];
+    fate->start = stage->now;
+    fate->cpus = started->placement->allocation->cpus;
     actor->ran = 0;
     expect_end(stage, actor, time_needed(stage, actor));
 }
@@ -135,11 +136,13 @@ static void submit(struct stage *stage, size_t index)
     Submitted submitted = SUBMITTED__INIT;
     g_autoptr(GError) error = NULL;
     if (request &&
-        submit_job(stage->policy, &caller, request, &submitted, &(const char *){NULL}, &error))
+        submit_job(stage->policy, &caller, request, &submitted, &(const char *){NULL}, &error)) {
         stage->actors[submitted.job].index = (uint32_t)index;
-    else
+        stage->replay->fates[index].predicted = request->spec->predicted_time;
+    } else {
         omissions_count(stage->replay->omissions,
                         error ? error->message : "its constraint is malformed", job->line);
+    }
     arena_clear(stage->scratch);
 }
 

@@ -12,8 +12,9 @@
 struct fate {
     int64_t start; /* of its last run */
     int64_t end;
-    uint32_t run_time; /* of that run, which is less than it needed if it was cut short */
-    uint32_t cpus;     /* that it was given; 0 if it never ran */
+    uint32_t run_time;  /* of that run, which is less than it needed if it was cut short */
+    uint32_t predicted; /* at its submission; 0 if nothing was */
+    uint32_t cpus;      /* that it was given; 0 if it never ran */
 };
 
 struct replay {

@@ -209,5 +209,5 @@ def test_a_live_cluster_takes_each_policy(make_cluster, policy, passers):
 
 def test_an_unknown_policy_is_refused(make_cluster):
     site = make_cluster(files={"crane.conf": "SchedulingPolicy=lottery\n"}, start=False)
-    assert "SchedulingPolicy is one of fifo, easy, sjbf and conservative" in site.crane("up").stderr
+    assert "SchedulingPolicy is one of fifo, easy, sjbf" in site.crane("up").stderr
     assert 'no policy "lottery"' in site.run("crane", "sim", "-p", "lottery").stderr

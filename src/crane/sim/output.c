@@ -65,6 +65,7 @@ static json_object *figures_of(const struct contender *contender)
     put_whole(object, "max_wait_s", of->max_wait);
     put_real(object, "utilisation", of->utilisation);
     put_whole(object, "makespan_s", of->makespan);
+    put_real(object, "prediction_accuracy", of->accuracy);
     return object;
 }
 

@@ -178,6 +178,11 @@ static void say_factors(struct inquiry *inquiry, const GArray *ahead, char *part
 void why_explain_jobs_ahead(struct inquiry *inquiry, const PartitionRow *partition)
 {
     char *name = partition->config->name;
+    const PredictionPolicy *prediction = inquiry->viewer->cluster->policy->prediction;
+    if (prediction && prediction->orders_queue) {
+        why_explain_predictive_order(inquiry, name);
+        return;
+    }
     struct rival own = rival_of(inquiry, inquiry->job.row, name);
     g_autoptr(GArray) ahead = find_jobs_ahead(inquiry, name, &own);
     if (ahead->len) {

@@ -1,5 +1,6 @@
 #include "ctld/policy/queue.h"
 
+#include "ctld/policy/predict/order.h"
 #include "ctld/policy/preempt/preempt.h"
 #include "ctld/policy/rank/priority.h"
 
@@ -31,8 +32,9 @@ static uint64_t precedence_of(const struct policy *policy, const struct entry *e
 
 static struct standing standing_of(const struct policy *policy, const struct entry *entry)
 {
-    return (struct standing){precedence_of(policy, entry), entry_rank(policy, entry),
-                             priority_since(policy, entry->job), (struct entry *)entry};
+    int64_t rank = (order_is_predictive(policy) ? order_rank : entry_rank)(policy, entry);
+    return (struct standing){precedence_of(policy, entry), rank, priority_since(policy, entry->job),
+                             (struct entry *)entry};
 }
 
 int entry_compare(const struct policy *policy, const struct entry *a, const struct entry *b)
@@ -81,7 +83,8 @@ static guint hash_cohort(const void *key)
     const uint32_t parts[] = {cohort->time_limit,      cohort->uid,
                               cohort->array,           cohort->priority,
                               (uint32_t)cohort->boost, (uint32_t)cohort->deadline,
-                              cohort->association,     cohort->qos};
+                              cohort->association,     cohort->qos,
+                              cohort->length_class};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         hash = hash * 1000003 + parts[i];
     return hash;
@@ -94,7 +97,8 @@ static gboolean same_cohort(const void *left, const void *right)
     return a->shape == b->shape && a->time_limit == b->time_limit && a->time_min == b->time_min &&
            a->uid == b->uid && a->array == b->array && a->priority == b->priority &&
            a->boost == b->boost && a->association == b->association && a->qos == b->qos &&
-           a->reserved == b->reserved && a->deadline == b->deadline;
+           a->reserved == b->reserved && a->deadline == b->deadline &&
+           a->length_class == b->length_class;
 }
 
 static void cohort_destroy(void *data)
@@ -217,7 +221,7 @@ void queue_unthrottle(struct policy *policy, uint32_t array)
     g_hash_table_remove(policy->throttled, GUINT_TO_POINTER(array));
 }
 
-static struct cohort cohort_key(const struct entry *entry)
+static struct cohort cohort_key(const struct policy *policy, const struct entry *entry)
 {
     const struct job *job = entry->job;
     const JobSpec *spec = job_spec(job);
@@ -227,6 +231,7 @@ static struct cohort cohort_key(const struct entry *entry)
         .shape = entry->shape,
         .time_limit = entry->time_limit,
         .time_min = spec->time_min,
+        .length_class = order_length_class(policy, entry),
         .uid = job->uid,
         .array = job->array ? job->array->info.id : alone,
         .priority = spec->priority,
@@ -251,7 +256,7 @@ static struct cohort *cohort_create(struct policy *policy, const struct cohort *
 
 void queue_add(struct policy *policy, struct entry *entry)
 {
-    struct cohort key = cohort_key(entry);
+    struct cohort key = cohort_key(policy, entry);
     struct cohort *known = g_hash_table_lookup(policy->cohorts, &key);
     struct cohort *cohort = entry->cohort = known ? known : cohort_create(policy, &key);
     treap_insert(&cohort->entries, &entry->place, compare_entries, policy);

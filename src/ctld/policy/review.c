@@ -8,6 +8,7 @@
 #include "ctld/policy/het/life.h"
 #include "ctld/policy/job_groups.h"
 #include "ctld/policy/milestones.h"
+#include "ctld/policy/predict/estimate.h"
 #include "ctld/policy/preempt/preempt.h"
 #include "ctld/policy/rank/accrual.h"
 #include "ctld/policy/reserve/members.h"
@@ -29,8 +30,10 @@ static int64_t review_ended(struct policy *policy, struct job *job)
 {
     uint32_t age = site_policy(policy)->min_job_age;
     int64_t due = age ? job->progress.end_time + age : TIME_NEVER;
-    if (due > policy->now)
+    if (due > policy->now) {
+        estimate_array_again(policy, job);
         return due;
+    }
     /* A term with a delay still needs its start time. */
     if (watchers_exist(policy, job)) {
         watchers_stir(policy, job);

@@ -12,6 +12,7 @@
 #include "ctld/policy/limits.h"
 #include "ctld/policy/place/allocate.h"
 #include "ctld/policy/place/shortfall.h"
+#include "ctld/policy/predict/estimate.h"
 #include "ctld/policy/quota/terms.h"
 #include "ctld/policy/rights.h"
 #include "ctld/policy/shapes.h"
@@ -147,6 +148,7 @@ static void add_job(struct policy *policy, const struct caller *caller, uint32_t
     image.components = submit->n_components ? submit->n_components + 1 : 0;
     image.component = component;
     image.spec = submit->spec;
+    estimate_submission(policy, caller->uid, submit->spec, submit->script);
     image.requested = billing_of_spec(policy, submit->spec);
     image.payload = &payload;
     image.progress = &progress;

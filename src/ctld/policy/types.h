@@ -48,6 +48,7 @@ struct cohort {
     struct shape *shape;
     uint32_t time_limit;
     uint32_t time_min;
+    uint32_t length_class; /* see predict/order.h */
     uint32_t uid;
     uint32_t array;
     uint32_t priority;

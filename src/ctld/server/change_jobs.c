@@ -4,6 +4,7 @@
 #include "ctld/policy/actions.h"
 #include "ctld/policy/emit.h"
 #include "ctld/policy/het/life.h"
+#include "ctld/policy/predict/advice.h"
 #include "ctld/policy/submit.h"
 #include "ctld/policy/update.h"
 #include "ctld/server/handlers.h"
@@ -16,6 +17,15 @@ enum {
     RECORD_OVERHEAD_BYTES = 1024, /* what a job's records add to its request */
     PAGE_JOURNAL_BYTES = 4 << 20, /* a page of changes ends once it has written so much */
 };
+
+static void advise(struct server *server, struct call *call, uint32_t id)
+{
+    const char *advice = advice_for(server->policy, state_job(server->state, id));
+    const char *notice = call->reply.notice;
+    if (advice)
+        call->reply.notice =
+            arena_printf(call->arena, "%s%s%s", notice, *notice ? "\n" : "", advice);
+}
 
 bool handle_submit(struct server *server, struct call *call, GError **error)
 {
@@ -31,6 +41,8 @@ bool handle_submit(struct server *server, struct call *call, GError **error)
         call->reply.subject = subject ? (char *)subject : "";
         return false;
     }
+    if (adds_job)
+        advise(server, call, submitted->job);
     call->reply.result_case = REPLY__RESULT_SUBMITTED;
     call->reply.submitted = submitted;
     return true;

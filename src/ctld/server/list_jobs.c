@@ -2,6 +2,8 @@
 #include "ctld/policy/actions.h"
 #include "ctld/policy/depend.h"
 #include "ctld/policy/duties.h"
+#include "ctld/policy/predict/estimate.h"
+#include "ctld/policy/predict/order.h"
 #include "ctld/policy/preempt/preempt.h"
 #include "ctld/policy/quota.h"
 #include "ctld/policy/quota/terms.h"
@@ -159,6 +161,15 @@ static void explain_delay(JobRow *row, const struct listing *listing, const stru
                : duties_describe(listing->policy, job, listing->arena);
 }
 
+static void fill_prediction(JobRow *row, const struct policy *policy, const struct job *job)
+{
+    row->predicted_time = estimate_now(policy, job);
+    if (!order_is_predictive(policy) || !ticket_is_queued(job->ticket))
+        return;
+    int64_t since = priority_since(policy, job);
+    row->overdue_time = since == TIME_NEVER ? 0 : since + order_patience(policy);
+}
+
 static void fill_standing(JobRow *row, struct listing *listing, const struct job *job)
 {
     struct policy *policy = listing->policy;
@@ -181,6 +192,8 @@ static void fill_standing(JobRow *row, struct listing *listing, const struct job
         fill_forecast(row, listing, job);
     if ((listing->fields & ROW_RUN_TIME) && job->placement)
         row->run_time = job_run_time(job, policy->now);
+    if (listing->fields & ROW_PREDICTION)
+        fill_prediction(row, policy, job);
     if (listing->fields & ROW_TIME_LIMIT)
         row->time_limit = time_limit_of(policy, job);
     if (listing->fields & (ROW_NODE_COUNT | ROW_CPUS))

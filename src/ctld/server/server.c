@@ -13,6 +13,7 @@
 #include "ctld/server/leadership.h"
 #include "ctld/server/orders.h"
 #include "ctld/server/outbox.h"
+#include "ctld/server/predictor.h"
 #include "ctld/server/reload.h"
 #include "ctld/server/requests.h"
 #include "ctld/server/room.h"
@@ -57,6 +58,7 @@ static void observe(const Record *record, void *arg)
     orders_follow(server, record);
     waiters_follow(server, record);
     site_work_follow(server, record);
+    predictor_follow(server->predictor, record);
     events_log(server->state, record);
     statistics_follow(server, record);
     customs_follow(server->customs, record);
@@ -241,6 +243,7 @@ struct server *server_create(uv_loop_t *loop, const struct server_setup *setup, 
     uv_async_init(loop, &server->committed, NULL);
     server->turn.data = server->read.data = server;
     server->user_ids = user_ids_create(server);
+    server->predictor = predictor_create(server);
     server->turns = turns_create(server);
     server->customs = customs_create(server);
     if (!recover(server, error) || !start_listening(server, error)) {
@@ -310,6 +313,7 @@ bool server_destroy(struct server *server)
     turns_destroy(server->turns);
     site_work_end(server);
     user_ids_destroy(server->user_ids);
+    g_clear_pointer(&server->predictor, predictor_destroy);
     g_hash_table_unref(server->groups);
     g_hash_table_remove_all(server->waiters);
     if (server->journal)

@@ -77,6 +77,7 @@ struct server {
     GHashTable *groups; /* see groups.c */
     struct launchers *launchers;
     struct user_ids *user_ids;
+    struct predictor *predictor;
     GQueue reloads; /* requests that wait for the configuration to be read */
     struct offload *reload;
     GQueue token_askers;

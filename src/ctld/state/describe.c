@@ -4,6 +4,7 @@
 #include "ctld/state/forgotten.h"
 #include "ctld/state/job_groups.h"
 #include "ctld/state/ledger.h"
+#include "ctld/state/pasts.h"
 #include "ctld/state/preemption.h"
 #include "ctld/state/query.h"
 #include "ctld/state/remnants.h"
@@ -137,6 +138,7 @@ void state_describe(const struct state *state, void (*emit)(Record *record, void
         emit(&RECORD(GRANT_KEY, grant_key, state_grant_key(state)), arg);
     accounts_describe(state, emit, arg);
     ledger_describe(state, emit, arg);
+    pasts_describe(state, emit, arg);
     reservations_describe(state, emit, arg);
     FOR_EACH_JOB_GROUP (group, state)
         emit(&RECORD(JOB_GROUP, job_group, group), arg);

@@ -4,6 +4,7 @@
 
 #include "ctld/state/jobs.h"
 #include "ctld/state/ledger.h"
+#include "ctld/state/pasts.h"
 #include "ctld/state/preemption.h"
 #include "ctld/state/query.h"
 #include "ctld/state/usage.h"
@@ -178,6 +179,8 @@ void progress_end(struct state *state, const JobEnded *ended, int64_t now)
     else
         finish(job, ended, now);
     jobs_count(state, job, 1);
+    if (ended->state != JOB_STATE__PENDING)
+        pasts_learn(state, job);
     if (job->array)
         note_in_array(job);
 }

@@ -171,6 +171,8 @@ int64_t job_planned_end(const struct job *job)
 {
     if (job->progress.completing)
         return job->progress.end_time;
+    if (job->foreseen_run)
+        return time_after_running(job, job->foreseen_run);
     int64_t limit_time = job_limit_time(job);
     if (job->placement->stop_time)
         return MIN(limit_time, job->placement->stop_time);

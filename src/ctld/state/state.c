@@ -8,6 +8,7 @@
 #include "ctld/state/job_groups.h"
 #include "ctld/state/jobs.h"
 #include "ctld/state/ledger.h"
+#include "ctld/state/pasts.h"
 #include "ctld/state/preemption.h"
 #include "ctld/state/progress.h"
 #include "ctld/state/query.h"
@@ -34,6 +35,7 @@ void state_destroy(struct state *state)
     jobs_clear(state);
     preemption_clear(state);
     ledger_clear(state);
+    pasts_clear(state);
     accounts_clear(state);
     cluster_clear(state);
     reservations_clear(state);
@@ -122,6 +124,9 @@ static bool apply_to_records(struct state *state, const Record *record)
         return true;
     case RECORD__WHAT_JOB_GROUP:
         job_groups_apply(state, record->job_group);
+        return true;
+    case RECORD__WHAT_USER_PAST:
+        pasts_restore(state, record->user_past);
         return true;
     case RECORD__WHAT_PURGED:
         jobs_purge(state, record->purged);

@@ -44,6 +44,7 @@ struct job {
     uint32_t step_bytes;   /* of those, packed */
     uint16_t components;   /* of the heterogeneous job that it is part of, or 0 */
     uint16_t component;    /* its offset in that */
+    uint32_t foreseen_run; /* the policy's: while it is not 0, job_planned_end goes by it */
     struct ticket *ticket; /* the policy's; the state never looks at it */
 };
 
@@ -123,6 +124,7 @@ struct state {
     GPtrArray *qos;
     struct ledger *ledger;
     struct directory *directory;
+    struct pasts *pasts; /* NULL until a job has been learnt from */
 
     struct job_table *jobs;
     GHashTable *arrays;      /* by id */

@@ -203,6 +203,12 @@ static void run_history(struct history *history, uint32_t seed)
     if (one_in(random, 3))
         rig->budget = (struct budget){.per_plan = 3000, .per_second = 50};
     workload_configure(rig, random);
+    if (one_in(random, 3)) {
+        PredictionPolicy *prediction = arena_message(rig->arena, &prediction_policy__descriptor);
+        prediction->orders_queue = true;
+        prediction->patience = 100;
+        rig->cluster->policy->prediction = prediction;
+    }
     ranking_configure(rig, random);
     choose_rules(rig, random);
     if (one_in(random, 4))

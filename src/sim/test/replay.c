@@ -134,6 +134,41 @@ static void agrees_with_the_textbook(const void *policy)
     }
 }
 
+/* A prediction rests only on jobs that had ended, so what later ones do cannot change it. */
+static void predicts_from_the_past_alone(void)
+{
+    g_autoptr(Trace) trace = synthetic_trace(&(struct synthetic_setup){600, 16, 8, 86400, 0.9, 1});
+    struct replay *before = replay_on_pool(trace, "predictive");
+    int64_t middle = trace_job(trace, 300)->arrival;
+    for (size_t i = 0; i < trace->jobs->len; i++) {
+        struct trace_job *job = &g_array_index(trace->jobs, struct trace_job, i);
+        job->run_time = before->fates[i].end > middle ? job->time_limit : job->run_time;
+    }
+    struct replay *after = replay_on_pool(trace, "predictive");
+    size_t changed = 0;
+    for (size_t i = 0; i < trace->jobs->len; i++) {
+        bool differs = before->fates[i].predicted != after->fates[i].predicted;
+        g_assert_false(differs && trace_job(trace, i)->arrival <= middle);
+        changed += differs;
+    }
+    g_assert_cmpuint(changed, >, 0);
+    g_assert_cmpuint(after->cut_short, ==, 0);
+    replay_destroy(after);
+    replay_destroy(before);
+}
+
+static void predictions_shorten_waits(void)
+{
+    g_autoptr(Trace) trace = synthetic_trace(&(struct synthetic_setup){3000, 64, 32, 86400, 0.8, 1});
+    struct replay *easy = replay_on_pool(trace, "easy");
+    struct replay *predictive = replay_on_pool(trace, "predictive");
+    struct measures by_limits = measures_of(trace, easy), own = measures_of(trace, predictive);
+    g_assert_cmpfloat(own.accuracy, >, by_limits.accuracy);
+    g_assert_cmpfloat(own.mean_bounded_slowdown, <, by_limits.mean_bounded_slowdown);
+    replay_destroy(predictive);
+    replay_destroy(easy);
+}
+
 static void add(struct trace *trace, int64_t arrival, uint32_t cpus, uint32_t run_time)
 {
     struct trace_job job = trace_blank_job(trace, trace->jobs->len + 1);
@@ -173,5 +208,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/sim/sjbf", "sjbf", agrees_with_the_textbook);
     g_test_add_data_func("/sim/conservative", "conservative", agrees_with_the_textbook);
     g_test_add_func("/sim/measures-a-small-trace", measures_a_small_trace);
+    g_test_add_func("/sim/predicts-from-the-past-alone", predicts_from_the_past_alone);
+    g_test_add_func("/sim/predictions-shorten-waits", predictions_shorten_waits);
     return g_test_run();
 }

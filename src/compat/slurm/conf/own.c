@@ -7,10 +7,20 @@ static bool load_discipline(struct conf_load *load, const struct conf_value *val
 {
     const struct discipline *discipline = value ? discipline_named(value->text) : NULL;
     if (discipline)
-        discipline_apply(discipline, load->cluster->policy);
+        discipline_apply(discipline, load->arena, load->cluster->policy);
     return !value || discipline ||
            conf_fail(error, value->place, "SchedulingPolicy is one of " DISCIPLINE_NAMES ", not %s",
                      value->text);
+}
+
+static void load_prediction(struct conf_load *load, struct conf_values values)
+{
+    if (!conf_number(values, "Prediction") && !conf_given(values, "PredictionPatience") &&
+        !load->site->predictor)
+        return;
+    PredictionPolicy *prediction = arena_message(load->arena, &prediction_policy__descriptor);
+    prediction->patience = (uint32_t)MIN(conf_number(values, "PredictionPatience"), UINT32_MAX);
+    load->cluster->policy->prediction = prediction;
 }
 
 bool conf_load_own(struct conf_load *load, GError **error)
@@ -25,6 +35,7 @@ bool conf_load_own(struct conf_load *load, GError **error)
     if (policy->all_limits_hold)
         policy->default_qos = FIRST_QOS;
     policy->owners_restricted = conf_number(file->latest, "RestrictOwners");
+    load_prediction(load, file->latest);
     load->detects_hardware = conf_number(file->latest, "DetectHardware");
     if (load->detects_hardware &&
         (conf_has_word(load->values, "SelectType", "linear") ||

@@ -3,6 +3,7 @@
 #include "ctld/policy/backfill/plan.h"
 #include "ctld/policy/backfill/types.h"
 #include "ctld/policy/place/claims.h"
+#include "ctld/policy/predict/estimate.h"
 #include "ctld/policy/queue.h"
 
 enum {
@@ -81,21 +82,43 @@ static void note_other_partitions(struct policy *policy, const struct booking *b
     }
 }
 
-static void plan_whole_queue(struct policy *policy)
+static void plan_whole_queue(struct policy *policy, bool takes_notes)
 {
     struct plan *plan = policy->plan;
     struct walk *walk = walk_create(policy);
     for (const struct treap_node *at = policy->queue.first; at; at = treap_next(at))
         walk_add_shape(walk, shape_at(at));
     plan_erase(policy);
-    plan_extend(policy, walk, NULL, note_spot);
+    plan_extend(policy, walk, NULL, takes_notes ? note_spot : NULL);
     walk_destroy(walk);
-    for (size_t i = 0; i < plan->bookings->len; i++) {
+    for (size_t i = 0; takes_notes && i < plan->bookings->len; i++) {
         const struct booking *booking = plan->bookings->pdata[i];
         note(policy, booking->part->job, booking->from, booking->seats, booking->own_seats);
         note_other_partitions(policy, booking);
     }
     g_clear_pointer(&plan->sweep, sweep_destroy);
+}
+
+static void set_foresight(struct policy *policy, bool is_on)
+{
+    GHashTableIter running;
+    g_hash_table_iter_init(&running, policy->state->active_jobs);
+    for (struct job *job; g_hash_table_iter_next(&running, (void **)&job, NULL);)
+        job->foreseen_run =
+            is_on && job->progress.state == JOB_STATE__RUNNING ? estimate_now(policy, job) : 0;
+    policy->plan->is_foresight = is_on;
+}
+
+/* The plan that jobs are kept to goes by limits. Returns the effort. */
+static int64_t forecast_by_predictions(struct policy *policy)
+{
+    plan_erase(policy);
+    set_foresight(policy, true);
+    plan_whole_queue(policy, true);
+    int64_t effort = policy->plan->effort;
+    plan_erase(policy);
+    set_foresight(policy, false);
+    return effort + (int64_t)EFFORT_PER_NODE * g_hash_table_size(policy->state->active_jobs);
 }
 
 static struct forecasts *refresh(struct policy *policy)
@@ -114,7 +137,9 @@ static struct forecasts *refresh(struct policy *policy)
     forecasts->changes = policy->changes;
     forecasts->passes = policy->passes;
     forecasts->good_until = policy->now + MAX_AGE_SECONDS;
-    plan_whole_queue(policy);
+    if (site_policy(policy)->prediction)
+        forecasts->purse.credit -= forecast_by_predictions(policy);
+    plan_whole_queue(policy, !site_policy(policy)->prediction);
     forecasts->purse.credit -= plan->effort + (int64_t)EFFORT_PER_NODE * policy->queued_shapes;
     return forecasts;
 }

@@ -8,6 +8,8 @@
 #include "ctld/policy/place/allocate.h"
 #include "ctld/policy/place/claims.h"
 #include "ctld/policy/place/fabric.h"
+#include "ctld/policy/predict/estimate.h"
+#include "ctld/policy/predict/order.h"
 #include "ctld/policy/queue.h"
 #include "ctld/policy/quota.h"
 #include "ctld/policy/rank/priority.h"
@@ -34,7 +36,8 @@ enum tally_kind {
 static const Backfill *settings_of(const struct policy *policy)
 {
     static const Backfill defaults = BACKFILL_DEFAULTS;
-    return site_policy(policy)->backfill ? site_policy(policy)->backfill : &defaults;
+    const Backfill *settings = site_policy(policy)->backfill;
+    return settings && !policy->plan->is_foresight ? settings : &defaults;
 }
 
 static void *tally_key(enum tally_kind kind, uint64_t subject)
@@ -225,7 +228,9 @@ static bool plan_entry(struct policy *policy, const struct entry *entry, struct 
     const Backfill *settings = settings_of(policy);
     if (entry->shape->resources->claims_nothing ||
         (settings->min_priority && entry_priority(policy, entry) < settings->min_priority) ||
-        !priority_may_plan(policy, entry) || !quota_allows(policy, entry, NULL))
+        !priority_may_plan(policy, entry) ||
+        !(policy->plan->is_foresight || order_may_plan(policy, entry)) ||
+        !quota_allows(policy, entry, NULL))
         return false;
     if (plan_count_bookings(policy->plan, job->id) || is_too_young(policy, job))
         return true;
@@ -234,6 +239,8 @@ static bool plan_entry(struct policy *policy, const struct entry *entry, struct 
         return true;
     }
     struct candidate candidate = candidate_of(policy, entry, UINT32_MAX);
+    if (policy->plan->is_foresight && job_spec(job)->predicted_time)
+        candidate.time_limit = MIN(candidate.time_limit, estimate_now(policy, job));
     uint64_t tasks = job_is_array_rest(job) ? ranges_size(RANGES_OF(job->array->pending)) : 1;
     for (; tasks && !is_full(policy); tasks--) {
         if (is_past_allowance(policy, entry) || !shape_fits_available(policy, entry->shape))

@@ -42,6 +42,7 @@ struct plan {
 
     struct walk *walk;    /* of the jobs that the pass has left behind */
     int64_t left_waiting; /* shapes and cohorts in that */
+    bool is_foresight;    /* it goes by predictions, and is only for forecast.c */
     bool is_consulted;    /* since the walk began */
 
     struct sweep *sweep; /* this and the next two: see spot.c. NULL once the state may change. */

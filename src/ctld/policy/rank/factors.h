@@ -6,8 +6,9 @@
 #include "proto/standing.pb-c.h"
 
 struct ranking {
-    struct timer timer; /* first, as in a ticket */
-    int64_t time;       /* of the last calculation, which ages are counted to */
+    struct timer timer;    /* first, as in a ticket */
+    int64_t time;          /* of the last calculation, which ages are counted to */
+    int64_t overdue_since; /* as of then: see predict/order.h */
     bool due;
     bool weighted;         /* some factor has a weight */
     struct shares *shares; /* NULL until they are needed */

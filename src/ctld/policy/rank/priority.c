@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "ctld/policy/billing.h"
+#include "ctld/policy/predict/order.h"
 #include "ctld/policy/queue.h"
 #include "ctld/policy/quota/terms.h"
 #include "ctld/policy/rank/accrual.h"
@@ -17,7 +18,8 @@
 #define MAX_SUM 1e15
 
 enum {
-    COHORTS_RANKED_PER_RUN = 2000
+    COHORTS_RANKED_PER_RUN = 2000,
+    DEFAULT_PERIOD_SECONDS = 300,
 };
 
 static void on_period(struct policy *policy, struct timer *timer G_GNUC_UNUSED)
@@ -66,7 +68,12 @@ static void calculate(struct policy *policy)
         factors_note_peaks(policy);
     }
     bool drifts = rules->age_weight || rules->fair_share_weight;
-    timer_set(policy, &ranking->timer, drifts ? policy->now + MAX(rules->period, 1) : TIME_NEVER);
+    uint32_t period = drifts ? MAX(rules->period, 1) : 0;
+    if (order_is_predictive(policy)) {
+        ranking->overdue_since = policy->now - order_patience(policy);
+        period = period ? period : MIN(order_patience(policy), DEFAULT_PERIOD_SECONDS);
+    }
+    timer_set(policy, &ranking->timer, period ? policy->now + period : TIME_NEVER);
     policy->ranking_round++;
     policy->pass_needed |= policy->queued != 0; /* see priority_may_plan */
 }
@@ -100,7 +107,7 @@ const struct shares *priority_shares(struct policy *policy)
 
 int64_t priority_since(const struct policy *policy, const struct job *job)
 {
-    if (!state_priority_rules(policy->state)->age_weight)
+    if (!state_priority_rules(policy->state)->age_weight && !order_is_predictive(policy))
         return 0;
     return job->ticket->awaits_accrual ? TIME_NEVER : accrual_start(policy, job);
 }

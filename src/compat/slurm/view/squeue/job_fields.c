@@ -296,6 +296,8 @@ static const Field fields[] = {
           .flags = FIELD_OVERFLOWS),
     FIELD("TimeLimit", 'l', "TIME_LIMIT", JOB(row, time_limit), ROW_TIME_LIMIT, DURATION,
           .flags = FIELD_OVERFLOWS),
+    FIELD("TimePredicted", 0, "PREDICTED", JOB(row, predicted_time), ROW_PREDICTION, DURATION,
+          .flags = FIELD_OVERFLOWS),
     FIELD("TimeUsed", 'M', "TIME", JOB(row, run_time), ROW_RUN_TIME, DURATION,
           .flags = FIELD_OVERFLOWS),
     FIELD("tres-alloc tres", 0, "TRES_ALLOC", CALL(append_tres),

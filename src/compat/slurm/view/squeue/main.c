@@ -72,6 +72,8 @@ static void plan(struct squeue *squeue)
         need_field(squeue, format_column(squeue->format, i)->field);
     for (guint i = 0; i < squeue->order->len; i++)
         need_field(squeue, g_array_index(squeue->order, struct sort_key, i).field);
+    if (settings->start && !settings->report.format)
+        squeue->fields |= ROW_PREDICTION;
     if (settings->report.dump.format)
         squeue->fields = ROW_ALL;
     if (settings->only_state)
@@ -120,8 +122,28 @@ static void print_headings(const struct squeue *squeue)
         cli_die(1, "Invalid sort specification: %c", squeue->unknown_key);
 }
 
+/* Where the site predicts run times, the default columns of --start gain one. */
+static void show_predictions(struct squeue *squeue, const GPtrArray *rows)
+{
+    const struct squeue_settings *settings = &squeue->settings;
+    bool any = false;
+    if (!settings->start || settings->report.format || settings->show_steps || settings->only_state)
+        return;
+    for (guint i = 0; !any && i < rows->len; i++)
+        any = ((const JobRow *)rows->pdata[i])->predicted_time;
+    if (!any)
+        return;
+    g_array_unref(squeue->format);
+    squeue->format = format_parse_names(
+        &job_fields,
+        "JobArrayID:.18 ,Partition:.9 ,Name:.8 ,UserName:.8 ,StateCompact:.2 ,StartTime:.19 ,"
+        "TimePredicted:.10 ,NumNodes:.6 ,SchedNodes:20 ,ReasonList:",
+        NULL);
+}
+
 static void print_rows(struct squeue *squeue, GPtrArray *rows)
 {
+    show_predictions(squeue, rows);
     print_headings(squeue);
     sort_by_keys(rows, squeue->order, view_of, squeue);
     g_autoptr(Printer) printer = printer_create(squeue->viewer, squeue->format, stdout);

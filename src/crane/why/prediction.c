@@ -1,0 +1,62 @@
+/* What is predicted of a job, and where that puts it in the queue. */
+#include "crane/why/inquiry.h"
+#include "model/job.h"
+#include "model/likeness.h"
+
+void why_explain_prediction(struct inquiry *inquiry)
+{
+    const JobRow *row = inquiry->job.row;
+    if (!row->predicted_time || job_state_is_final(row->state))
+        return;
+    const char *time = why_duration(inquiry, row->predicted_time);
+    if (row->predicted_time > row->spec->predicted_time)
+        why_say(inquiry, "It has outlived its prediction of %s, and is now expected to run for %s.",
+                why_duration(inquiry, row->spec->predicted_time), time);
+    else
+        why_say(inquiry, "It is predicted to run for %s, by %s. Only its time limit stops it.",
+                time,
+                row->spec->predicted_outside ? "the site's predictor"
+                                             : "its limit and its owner's last jobs");
+}
+
+static bool is_overdue(const struct inquiry *inquiry, const JobRow *row)
+{
+    return row->overdue_time && row->overdue_time <= inquiry->viewer->now;
+}
+
+static bool goes_before(const struct inquiry *inquiry, const JobRow *a, const JobRow *b)
+{
+    uint32_t left = likeness_length_class(a->predicted_time);
+    uint32_t right = likeness_length_class(b->predicted_time);
+    if (is_overdue(inquiry, a) != is_overdue(inquiry, b))
+        return is_overdue(inquiry, a);
+    if (is_overdue(inquiry, a) ? a->priority != b->priority : left != right)
+        return is_overdue(inquiry, a) ? a->priority > b->priority : left < right;
+    return a->accrue_time != b->accrue_time ? a->accrue_time < b->accrue_time : a->id < b->id;
+}
+
+void why_explain_predictive_order(struct inquiry *inquiry, char *partition)
+{
+    const JobRow *own = inquiry->job.row;
+    JobFilter filter = JOB_FILTER__INIT;
+    filter.partitions = &partition;
+    filter.n_partitions = 1;
+    filter.states = 1U << JOB_STATE__PENDING;
+    g_autoptr(GPtrArray) rows = why_list_jobs(
+        inquiry->viewer, &filter, ROW_ID | ROW_REASON | ROW_PRIORITY | ROW_TIMES | ROW_PREDICTION);
+    uint64_t ahead = 0, overdue = 0;
+    for (size_t i = 0; i < rows->len; i++) {
+        const JobRow *row = rows->pdata[i];
+        bool counts = row->reason <= REASON__PRIORITY && goes_before(inquiry, row, own);
+        ahead += counts;
+        overdue += counts && is_overdue(inquiry, row);
+    }
+    why_say(inquiry,
+            "It is behind %s in partition %s, of which %" PRIu64 " are overdue. Overdue jobs go "
+            "first, by priority, and then those that are predicted to be shortest.",
+            why_count(inquiry, ahead, "waiting job"), partition, overdue);
+    if (is_overdue(inquiry, own))
+        why_say(inquiry, "It is overdue itself.");
+    else if (own->overdue_time)
+        why_say(inquiry, "It will be overdue at about %s.", why_time(inquiry, own->overdue_time));
+}

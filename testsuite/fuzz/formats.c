@@ -1,12 +1,14 @@
-/* Formats of listings, of files' names and of times. */
+/* Formats of listings, of files' names, of times and of traces. */
 #include "compat/lsf/history/interval.h"
 #include "compat/lsf/view/layout.h"
 #include "compat/slurm/launch/filename.h"
 #include "compat/slurm/syntax/recurrence.h"
 #include "compat/slurm/syntax/timestamp.h"
+#include "compat/slurm/trace/sacct_trace.h"
 #include "compat/slurm/view/table/printer.h"
 #include "compat/slurm/view/table/sort.h"
 #include "fuzz.h"
+#include "sim/swf.h"
 
 static const Field fields[] = {
     FIELD("Name Title", 'n', "NAME", NODE(config, name)),
@@ -86,6 +88,16 @@ static void crontab_times(const struct input *in)
     slurm_recurrence_scan(in->arena, &(const char *){in->text}, in->error);
 }
 
+static void trace_file(const struct input *in)
+{
+    g_autoptr(Trace) trace = trace_create();
+    g_autoptr(Lines) lines = lines_open(fuzz_write(in, "trace", in->text, in->size), NULL);
+    char *first = lines_next(lines, in->error);
+    if (first &&
+        (swf_starts_with(first) ? swf_read : sacct_trace_read)(trace, lines, first, in->error))
+        g_assert(trace_cpus(trace) <= TRACE_MAX_CPUS);
+}
+
 const struct parser format_parsers[] = {
     {letters, .seeds = "%.18n %3H|%w%%%2P*\f%all\f\xc3\xa9%2n"},
     {names, .seeds = "Name:.18 ,Weight:|,comment:3,host\fall"},
@@ -95,5 +107,9 @@ const struct parser format_parsers[] = {
     {times, .seeds = "2024/2/29/10:00,.-1:30\f2/\fnow-7days\f2031-01-20T12:34:56\ftomorrow\f"
                      "01/20/31 4:30pm\f012031\fteatime"},
     {crontab_times, .seeds = "*/5 1-3,7 * jan-mar/2 sun,7 ls\f@daily ls"},
+    {trace_file,
+     .seeds = "; MaxProcs: 4\n1 0 5 9.5 2 -1 -1 2 60 -1 1 1 1 -1 -1 -1 -1 -1\f"
+              "JobID|Submit|Start|Elapsed|Timelimit|ReqMem|ReqTRES|JobName\n1|2025-03-01T10:00:00|"
+              "None|1-00:10:00|UNLIMITED|2Gc|cpu=1.5K,mem=3M,node=2,gres/gpu:a=1|a|b"},
     {0},
 };

@@ -9,7 +9,6 @@ import pytest
 from harness import wait_until
 
 GATE = "until [ -e {0} ]; do sleep 0.05; done"
-IN_ORDER = ["Resources", "Priority"]
 ONE_NODE = "NodeName=n1 CPUs=1 RealMemory=8000"
 
 
@@ -38,7 +37,7 @@ def test_what_is_learnt_is_shown_and_outlives_the_controller(make_cluster):
     site.restart()
     fast = site.submit(*quick)
     assert 0 < predicted(site, fast) < 300
-    assert "It is predicted to run for 0:" in site.out("crane", "why", fast)
+    assert "It is predicted to run for 00:0" in site.out("crane", "why", fast)
     heading, line = site.out("squeue", "--start", "-j", fast).splitlines()
     assert heading.split()[5:8] == ["START_TIME", "PREDICTED", "NODES"]
     assert line.split()[5] != "N/A"
@@ -58,16 +57,15 @@ def test_the_queue_is_in_order_of_predicted_time(make_cluster):
     assert site.read("order").split() == ["20", "100", "300"]
 
 
-def test_an_overdue_job_goes_first(make_cluster):
-    site = predicting(make_cluster, "SchedulingPolicy=predictive\nPredictionPatience=0:01\n")
-    site.up()
-    blocker = site.submit("-t", "600", "--wrap", GATE.format("go"))
-    site.wait_state(blocker, "RUNNING")
-    first, last = [site.submit("-t", t, "--wrap", f"echo {t} >> order") for t in ("300", "20")]
-    wait_until(lambda: [site.field(job, "%r") for job in (first, last)] == IN_ORDER)
-    site.write("go", "")
-    site.wait_empty()
-    assert site.read("order").split() == ["300", "20"]
+@pytest.mark.parametrize("patience, longest_wait", [("60", 3899), ("5", 599)])
+def test_an_overdue_job_goes_first(make_cluster, patience, longest_wait):
+    site = predicting(make_cluster, f"PredictionPatience={patience}\n")
+    short = [(at, 300, 300) for at in range(0, 7200, 300)]
+    jobs = sorted([(0, 300, 300), (1, 60, 7200), *short])
+    rows = [f"1 {at} 0 {run} 1 -1 -1 1 {limit} -1 1 {limit}{' -1' * 6}" for at, run, limit in jobs]
+    site.write("trace", "\n".join(rows))
+    out = site.out("crane", "sim", "-t", "trace", "-f", site.conf, "-p", "predictive", "--json")
+    assert json.loads(out)["max_wait_s"] == longest_wait
 
 
 def test_a_job_that_outlives_its_prediction_runs_on(make_cluster):
@@ -107,7 +105,7 @@ def test_a_program_is_given_like_jobs_and_may_hang_or_be_wrong(make_cluster):
     script = f"""#!/bin/sh
         cd {site.work}; cat > question.$$
         case $(jq -r .name question.$$) in
-        hangs) touch hanging; exec sleep 600 ;;
+        hangs) echo > hanging; exec sleep 600 ;;
         wrong) echo soon ;;
         asked) mv question.$$ question; echo 777 ;;
         *) echo 1 ;;

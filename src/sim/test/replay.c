@@ -159,7 +159,8 @@ static void predicts_from_the_past_alone(void)
 
 static void predictions_shorten_waits(void)
 {
-    g_autoptr(Trace) trace = synthetic_trace(&(struct synthetic_setup){3000, 64, 32, 86400, 0.8, 1});
+    g_autoptr(Trace) trace =
+        synthetic_trace(&(struct synthetic_setup){3000, 64, 32, 86400, 0.8, 1});
     struct replay *easy = replay_on_pool(trace, "easy");
     struct replay *predictive = replay_on_pool(trace, "predictive");
     struct measures by_limits = measures_of(trace, easy), own = measures_of(trace, predictive);

@@ -83,6 +83,8 @@ bool priority_catch_up(struct policy *policy)
 {
     if (policy->ranking->due && queue_is_ranked(policy))
         calculate(policy);
+    if (!queue_is_ranked(policy))
+        g_ptr_array_set_size(policy->partition_heads, 0);
     queue_rank_some(policy, COHORTS_RANKED_PER_RUN);
     return queue_is_ranked(policy);
 }

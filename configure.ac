@@ -53,7 +53,7 @@ AC_ARG_ENABLE([static-commands],
                               [link the commands to the shared GLib, protobuf-c and json-c])])
 AS_IF([test "$enable_static_commands" != no],
       [COMMAND_LIBS="-l:libjson-c.a -l:libprotobuf-c.a -l:libglib-2.0.a -l:libpcre2-8.a -lm"],
-      [COMMAND_LIBS="$JSON_LIBS"])
+      [COMMAND_LIBS="$JSON_LIBS -lm"])
 AC_SUBST([COMMAND_LIBS])
 
 # The manual pages are made from what the built programs print.

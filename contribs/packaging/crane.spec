@@ -18,6 +18,7 @@ BuildRequires:  pkgconfig(glib-2.0) pkgconfig(hwloc) pkgconfig(json-c) pkgconfig
 BuildRequires:  pkgconfig(libjwt) pkgconfig(lua) pkgconfig(libmariadb) pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(libprotobuf-c) pkgconfig(libuv) pkgconfig(libxxhash) pkgconfig(munge)
 BuildRequires:  pkgconfig(openssl) pkgconfig(pmix) pkgconfig(sqlite3) pkgconfig(yaml-0.1)
+BuildRequires:  pkgconfig(libcurl) pkgconfig(pam) pkgconfig(zlib)
 
 %description
 Crane is a batch scheduler for HPC and AI clusters. It runs Slurm's scripts

@@ -78,6 +78,7 @@ cd %{build_directory}
 %install
 %make_install -C %{build_directory}
 contribs/packaging/split %{buildroot} %{units} lists
+sed -i 's,^/etc/,%%config(noreplace) &,' lists/client
 find %{buildroot}%{_includedir}/crane -type d -printf '%%%%dir %{_includedir}/crane/%%P\n' >>lists/dev
 
 %check

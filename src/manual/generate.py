@@ -140,7 +140,7 @@ class Manual:
         return lines
 
     def file(self, page: str, table: str, tables: dict[str, list[keys.Key]]) -> Page:
-        name = page.removesuffix(".5")
+        name = page[:-2]
         lines = self.key_table(page, table, tables[table]) if table else []
         for record, rows in tables.items():
             if record.startswith(f"{table}/"):
@@ -156,7 +156,8 @@ class Manual:
     def file_pages(self, tables: dict[str, list[keys.Key]]) -> Iterator[tuple[str, Page]]:
         titles = " ".join(blocks[0].title for _, blocks in self.book.sections())
         files = {f"{name}.5": "" for name in FILE_NAME.findall(titles)}
-        files |= {page: self.given(page, "keys") for page in self.index if page.endswith(".5")}
+        others = [p for p in self.index if p[-2:] in (".5", ".8") and p not in self.programs]
+        files |= {page: self.given(page, "keys") for page in others}
         records = [rows for table, rows in tables.items() if "/" in table]
         for table, rows in tables.items():
             if rows not in records and table not in files.values():

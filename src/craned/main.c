@@ -15,6 +15,7 @@
 #include "compat/slurm/node/ports.h"
 #include "craned/agent/agent.h"
 #include "craned/agent/handle.h"
+#include "craned/agent/logbook.h"
 #include "craned/agent/machine.h"
 #include "craned/joining.h"
 #include "model/site.h"
@@ -42,6 +43,7 @@ struct craned {
     rlim_t open_files;
     uv_loop_t loop;
     struct relay *relay;
+    struct logbook logbook;
     GPtrArray *agents;
     NodePorts *slurm_ports; /* NULL if the site has none */
     GPtrArray *signals;
@@ -148,6 +150,7 @@ static bool start_agents(struct craned *self, GError **error)
         .stay_supervisor_program = arena_strdup(self->arena, stay_supervisor),
         .scripts = &slurm_script_dialect,
         .conf_cache = self->conf_cache,
+        .logbook = &self->logbook,
         .has_just_booted = self->has_just_booted,
         .dialects = dialects,
         .open_files = self->open_files,
@@ -176,9 +179,12 @@ static void on_stop(uv_signal_t *handle, int signal G_GNUC_UNUSED)
     uv_stop(handle->loop);
 }
 
-static void on_rotation(uv_signal_t *handle G_GNUC_UNUSED, int signal G_GNUC_UNUSED)
+static void on_rotation(uv_signal_t *handle, int signal)
 {
+    struct craned *self = handle->data;
     log_reopen();
+    if (signal == SIGHUP)
+        logbook_refresh(&self->logbook);
 }
 
 static void take_signals(struct craned *self)
@@ -204,6 +210,7 @@ static void close_all(struct craned *self)
     for (size_t i = 0; i < self->agents->len; i++)
         agent_close(self->agents->pdata[i]);
     relay_destroy(self->relay);
+    logbook_close(&self->logbook);
     g_ptr_array_unref(self->signals);
     uv_timer_t *timer = handle_create_timer(&self->loop, NULL);
     uv_timer_start(timer, on_impatience, CLOSING_PATIENCE_MS, 0);
@@ -290,9 +297,10 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
     struct daemon *daemon = become_daemon(&self, options.foreground);
-    const Site *site = self.conf->site;
-    log_configure((struct log_setup){"", daemon_log_level(&options, site->agent_log_level),
-                                     site->agent_syslog_level, site->log_stamp});
+    self.logbook = (struct logbook){&self.loop, slurm_conf_read_site, options,
+                                    .node = self.configs->pdata[0]};
+    self.logbook.options.conf = g_intern_string(self.conf->site->conf_path);
+    logbook_apply(&self.logbook, self.conf->site);
     log_info("craned %s is starting", PACKAGE_VERSION);
     slurm_conf_log(self.conf);
     serve(&self, daemon);

@@ -99,8 +99,7 @@ def test_every_log_follows_a_rotation(make_cluster):
     wait_until(lambda: (cluster.dir / "ended.log").exists())
     assert f"+00:00] job {job} starts on " in (cluster.dir / "sched.log").read_text()
 
-    (cluster.dir / "n1.log").unlink()
-    cluster.configure(conf + "SlurmctldLogFile=moved.log")
+    cluster.configure(conf + "SlurmctldLogFile=moved.log\nSlurmdLogFile=moved-agent.log")
     cluster.out("scontrol", "reconfigure")
     assert "the configuration was read again" in cluster.log("moved")
-    wait_until((cluster.dir / "n1.log").exists)
+    wait_until((cluster.dir / "moved-agent.log").exists)

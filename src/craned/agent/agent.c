@@ -7,6 +7,7 @@
 #include "craned/agent/conf_cache.h"
 #include "craned/agent/gpus.h"
 #include "craned/agent/handle.h"
+#include "craned/agent/logbook.h"
 #include "craned/agent/machine.h"
 #include "craned/agent/runs.h"
 #include "craned/agent/upkeep.h"
@@ -202,7 +203,6 @@ static void keep_files(const struct agent *agent, const Welcome *welcome)
 
 static void take_welcome(struct agent *agent, Arena *arena, const Welcome *welcome)
 {
-    log_reopen(); /* one comes with each reconfiguration */
     bool is_deposed = welcome->epoch && welcome->epoch < agent->epoch;
     if (!welcome->node || !welcome->policy || is_deposed) {
         give_up_link(agent, is_deposed ? "it has been deposed: a later leader was heard" : arena_printf(arena, "it refuses this node: %s", welcome->refusal));
@@ -220,6 +220,8 @@ static void take_welcome(struct agent *agent, Arena *arena, const Welcome *welco
     gpus_refresh(agent->gpus);
     upkeep_refresh(agent->upkeep);
     keep_files(agent, welcome);
+    if (agent->welcomed && agent->node.logbook) /* so this is for a reconfiguration */
+        logbook_refresh(agent->node.logbook);
     if (give_up_if_problem_changed(agent) || agent->welcomed)
         return;
     agent->welcomed = true;

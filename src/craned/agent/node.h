@@ -20,6 +20,7 @@ struct node {
     const struct script_dialect *scripts;
     const char *conf_cache; /* where the controller's files are kept; NULL if it has its own */
     bool has_just_booted;   /* it says so, whenever the machine did */
+    struct logbook *logbook; /* may be NULL */
     const struct dialect *const *dialects; /* NULL ends them */
     rlim_t open_files;                     /* the soft limit that the agent was started with */
     time_t start_time;                     /* of the agent */

@@ -65,6 +65,9 @@ struct slurm_conf *slurm_conf_read(Arena *arena, const char *path, const char *d
 const Cluster *slurm_conf_read_nodes(Arena *arena, const char *path, const char *line,
                                      GError **error);
 
+/* The site alone, as slurm_conf_read gives it. It expands no nodes. */
+Site *slurm_conf_read_site(Arena *arena, const char *path, const char *dir, GError **error);
+
 /* Writes the warnings and notes to a daemon's log. */
 void slurm_conf_log(const struct slurm_conf *conf);
 

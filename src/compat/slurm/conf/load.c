@@ -152,6 +152,15 @@ struct slurm_conf *slurm_conf_read(Arena *arena, const char *path, const char *d
     return read_conf(arena, path, dir, false, error);
 }
 
+Site *slurm_conf_read_site(Arena *arena, const char *path, const char *dir, GError **error)
+{
+    struct conf_file *file = conf_open(arena, path, error);
+    Site *site = file ? conf_site_create(arena, file, dir != NULL, error) : NULL;
+    if (site)
+        conf_site_add_daemons(arena, site, file->latest, dir);
+    return site;
+}
+
 void slurm_conf_log(const struct slurm_conf *conf)
 {
     for (char **warning = conf->warnings; *warning; warning++)

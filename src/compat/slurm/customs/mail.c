@@ -140,6 +140,7 @@ static void set_identity(const struct mail *mail)
     set(mail, "JOB_NAME", job->row->name);
     set(mail, "JOB_ACCOUNT", *job->spec->account ? job->spec->account : "(null)");
     set(mail, "JOB_COMMENT", wire_text(job->spec->comment));
+    set(mail, "JOB_QOS", job->spec->association_id ? job->spec->qos : NULL);
     set(mail, "JOB_EXTRA", wire_text(job->annex->extra));
     set(mail, "WCKEY", wire_text(job->spec->wckey));
     set(mail, "JOB_WORK_DIR", job->spec->work_dir);

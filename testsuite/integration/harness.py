@@ -173,6 +173,14 @@ class Shell:
                     found.append(int(process.name))
         return found
 
+    def programs(self):
+        """The name of the program of each of those, by its id."""
+        found = {}
+        for pid in self.processes():
+            with contextlib.suppress(OSError):
+                found[pid] = os.path.basename(os.readlink(f"/proc/{pid}/exe"))
+        return found
+
     def _kill_all(self):
         left = self.processes()
         for pid in left:

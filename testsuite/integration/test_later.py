@@ -83,7 +83,7 @@ def test_triggers_follow_nodes_time_limits_and_accounting(cluster):
     await_notes("--idle n2", f"--time {job}")
     cluster.write("noted", "")
     cluster.write("go", "")
-    for pid in cluster.processes():
-        if os.readlink(f"/proc/{pid}/exe").endswith("/cranedbd"):
+    for pid, program in cluster.programs().items():
+        if program == "cranedbd":
             os.kill(pid, signal.SIGTERM)
     await_notes("--drained n1", "-g primary_slurmdbd_failure")

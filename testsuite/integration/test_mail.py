@@ -85,10 +85,11 @@ def test_every_log_follows_a_rotation(make_cluster):
     cluster = make_cluster(conf, files={"crane.conf": "RestSocket=rest.sock\n"})
     cluster.submit("-J", "forged\nJobId=9", "--wrap", "true")
     assert "Name=forged\\nJobId=9 " in cluster.wait_file("../ended.log")
-    daemons = {}
-    for pid in cluster.processes():
-        if os.path.basename(os.readlink(f"/proc/{pid}/exe")).startswith(("cranec", "craned", "craneg")):
-            daemons[pid] = os.readlink(f"/proc/{pid}/fd/2")
+    daemons = {
+        pid: os.readlink(f"/proc/{pid}/fd/2")
+        for pid, program in cluster.programs().items()
+        if program in ("cranectld", "craned", "cranedbd", "cranegw")
+    }
     assert len(daemons) >= 4
     for log in {*daemons.values(), f"{cluster.dir}/ended.log", f"{cluster.dir}/sched.log"}:
         os.rename(log, log + ".1")

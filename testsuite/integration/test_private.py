@@ -39,4 +39,5 @@ def test_nothing_of_another_user_or_of_a_node_shows(make_cluster):
         return {route for route, text in seen.items() if "secret" in text}
 
     assert seen_by("bob") == set()
+    assert "secret_job" in cluster.out("squeue", "--json", user="alice")
     assert len(seen_by(None)) >= 28

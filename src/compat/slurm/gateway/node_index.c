@@ -24,7 +24,9 @@ void node_index_release(NodeIndex *index)
 static NodeIndex *build(Viewer *viewer, GError **error)
 {
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    if (!crane_list_nodes(viewer->client, NULL, rows, error))
+    /* As the gateway itself, since PrivateData may hide nodes from one who only asks for jobs. */
+    g_autoptr(CraneClient) client = crane_client_create(viewer->site);
+    if (!crane_list_nodes(client, NULL, rows, error))
         return NULL;
     const ClusterView *cluster = viewer->cluster;
     NodeIndex *index = g_atomic_rc_box_new(NodeIndex);

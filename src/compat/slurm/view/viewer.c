@@ -128,8 +128,12 @@ bool viewer_load_nodes(Viewer *viewer, GError **error)
     if (viewer->nodes)
         return true;
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    if (!crane_list_nodes(viewer->client, NULL, rows, error))
+    g_autoptr(GError) cause = NULL;
+    if (!crane_list_nodes(viewer->client, NULL, rows, &cause) &&
+        !g_error_matches(cause, STATUS_ERROR, STATUS__NOT_ADMIN)) {
+        g_propagate_error(error, g_steal_pointer(&cause));
         return false;
+    }
     viewer->nodes = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < rows->len; i++) {
         NodeRow *node = rows->pdata[i];

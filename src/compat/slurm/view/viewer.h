@@ -42,7 +42,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Viewer, viewer_destroy)
 /* Releases the client's results and takes the time anew, for a command that repeats. */
 void viewer_refresh(Viewer *viewer);
 
-/* These do nothing if it is already loaded. */
+/* These do nothing if it is already loaded. Where PrivateData hides nodes, there are none. */
 bool viewer_load_cluster(Viewer *viewer, GError **error);
 bool viewer_load_nodes(Viewer *viewer, GError **error);
 /* In place of the first, with a view that has its annex and outlives the viewer. */

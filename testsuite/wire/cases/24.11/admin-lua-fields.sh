@@ -1,0 +1,1 @@
+../../../conformance/slurm/admin-lua-fields.sh

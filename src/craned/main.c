@@ -37,7 +37,7 @@ static const int rotation_signals[] = {SIGHUP, SIGUSR2};
 struct craned {
     Arena *arena;
     const struct slurm_conf *conf;
-    GPtrArray *configs; /* of the nodes. A lone NULL stands for a machine that only relays. */
+    GPtrArray *configs;     /* of the nodes. A lone NULL stands for a machine that only relays. */
     const char *conf_cache; /* see struct node */
     bool has_just_booted;
     rlim_t open_files;
@@ -297,8 +297,8 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
     struct daemon *daemon = become_daemon(&self, options.foreground);
-    self.logbook = (struct logbook){&self.loop, slurm_conf_read_site, options,
-                                    .node = self.configs->pdata[0]};
+    self.logbook =
+        (struct logbook){&self.loop, slurm_conf_read_site, options, .node = self.configs->pdata[0]};
     self.logbook.options.conf = g_intern_string(self.conf->site->conf_path);
     logbook_apply(&self.logbook, self.conf->site);
     log_info("craned %s is starting", PACKAGE_VERSION);

@@ -19,7 +19,8 @@ def test_nothing_of_another_user_or_of_a_node_shows(make_cluster):
     cluster.out("scontrol", "create", "reservation", *reservation.split())
     cluster.out("scontrol", "update", "node=n2", "state=drain", "reason=secret_fault")
     cluster.out("bgadd", "/secret_group", user="alice")
-    job = cluster.submit("-J", "secret_job", "--wrap", "srun -J secret_step sleep 1000", user="alice")
+    script = "srun -J secret_step sleep 1000"
+    job = cluster.submit("-J", "secret_job", "--wrap", script, user="alice")
     cluster.wait_state(job, "RUNNING")
 
     commands = f"""squeue -a -tall -o%j; squeue -s -o%j; squeue --json; scontrol show job {job}

@@ -18,8 +18,8 @@ struct node {
     const char
         *stay_supervisor_program; /* this and the next may be NULL, for a site with no scripts */
     const struct script_dialect *scripts;
-    const char *conf_cache; /* where the controller's files are kept; NULL if it has its own */
-    bool has_just_booted;   /* it says so, whenever the machine did */
+    const char *conf_cache;  /* where the controller's files are kept; NULL if it has its own */
+    bool has_just_booted;    /* it says so, whenever the machine did */
     struct logbook *logbook; /* may be NULL */
     const struct dialect *const *dialects; /* NULL ends them */
     rlim_t open_files;                     /* the soft limit that the agent was started with */

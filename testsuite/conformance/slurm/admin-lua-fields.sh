@@ -33,7 +33,7 @@ function slurm_job_modify(job, record, partitions, uid) return slurm.SUCCESS end
 END
 echo JobSubmitPlugins=lua | as root tee -a /etc/slurm/slurm.conf >/dev/null
 as root scontrol reconfigure
-ask() { sbatch -H --comment "$1" "${@:2}" --wrap true 2>&1 >/dev/null; }
+ask() { { sbatch -H --comment "$1" "${@:2}" --wrap true >/dev/null; } 2>&1; }
 size='min_cpus min_nodes max_nodes num_tasks cpus_per_task ntasks_per_node pn_min_cpus'
 size+=' min_mem_per_cpu min_mem_per_node time_limit'
 ask "$size name user_id user_name group_id account partition qos priority nice shared requeue

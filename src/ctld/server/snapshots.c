@@ -100,7 +100,7 @@ static bool start_writer(struct snapshots *snapshots, const char *dir, GError **
 }
 
 static bool collect_writer(struct snapshots *snapshots, struct store *store,
- const struct journal *journal, GError **error)
+                           const struct journal *journal, GError **error)
 {
     int status = 0;
     if (waitpid(snapshots->writer, &status, WNOHANG) == 0)

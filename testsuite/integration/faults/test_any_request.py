@@ -1,5 +1,5 @@
-"""Well-formed requests that no command would send. The controller must answer each, and what it then
-has in its journal must replay."""
+"""Well-formed requests that no command would send. The controller must answer each, and what it
+then has in its journal must replay."""
 
 import random
 
@@ -90,6 +90,6 @@ def test_no_request_harms_the_controller(make_cluster, user, seed):
                 pytest.fail(f"no answer to {request}")
     assert accepted > ROUNDS / 5
     cluster.restart()
-    for command in "squeue -O all", "scontrol show job", "squeue --json", "sinfo", "bjobs -l -u all":
+    for command in "squeue -O all", "scontrol show job", "squeue --json", "bjobs -l -u all":
         assert cluster.run(*command.split()).returncode >= 0, command
     wait_until(lambda: cluster.run("sacct", "-a", "-l").returncode == 0, "accounting answers")

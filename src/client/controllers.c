@@ -13,14 +13,21 @@ static enum controller_duty duty_of(const Site *site, int rank)
     return duty;
 }
 
+bool crane_check_controller(const Site *site, int rank, GError **error)
+{
+    return duty_of(site, rank) != DUTY_UNKNOWN ||
+           refuse(error, STATUS__UNREACHABLE, "no controller answers on %s",
+                  site->controllers[rank]->host);
+}
+
 /* The offer lapses, and is lost with a leader that fails, so it is repeated. */
 bool crane_take_over(CraneClient *client, const Site *site, int rank, GError **error)
 {
     Administer order = ADMINISTER__INIT;
     order.action = ADMINISTER__ACTION__HAND_OVER;
     order.successor = site->controllers[rank]->host;
-    if (duty_of(site, rank) == DUTY_UNKNOWN)
-        return refuse(error, STATUS__UNREACHABLE, "no controller answers on %s", order.successor);
+    if (!crane_check_controller(site, rank, error))
+        return false;
     gint64 deadline = g_get_monotonic_time() + PATIENCE_US, offer_due = 0;
     for (gint64 now; (now = g_get_monotonic_time()) < deadline; g_usleep(POLL_US)) {
         if (now >= offer_due && !crane_administer(client, &order, error))

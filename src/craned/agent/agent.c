@@ -36,6 +36,8 @@ struct agent {
     bool welcomed;
     uint32_t epoch; /* the highest of any leader */
     uv_timer_t *timer;
+    uv_timer_t *cut_off_timer;
+    uint64_t pause_after_ms;
     uint64_t retry_ms;
     uint64_t beat_ms;
     uint64_t heard_ms;
@@ -201,6 +203,24 @@ static void keep_files(const struct agent *agent, const Welcome *welcome)
         log_error("%s", error->message);
 }
 
+/* The controller resumes those that it still wants when the node registers again. */
+static void on_cut_off(uv_timer_t *timer)
+{
+    struct agent *agent = timer->data;
+    log_warning("%s pauses its jobs, since the controller may soon requeue them", agent->node.name);
+    runs_pause_all(agent->runs);
+    if (agent->welcomed)
+        give_up_link(agent, "it has been silent for too long");
+}
+
+static void note_answer(struct agent *agent)
+{
+    if (agent->pause_after_ms)
+        uv_timer_start(agent->cut_off_timer, on_cut_off, agent->pause_after_ms, 0);
+    else
+        uv_timer_stop(agent->cut_off_timer);
+}
+
 static void take_welcome(struct agent *agent, Arena *arena, const Welcome *welcome)
 {
     bool is_deposed = welcome->epoch && welcome->epoch < agent->epoch;
@@ -210,6 +230,8 @@ static void take_welcome(struct agent *agent, Arena *arena, const Welcome *welco
         return;
     }
     agent->epoch = MAX(agent->epoch, welcome->epoch);
+    agent->pause_after_ms = welcome->pause_after * UINT64_C(1000);
+    note_answer(agent);
     agent->node.config = welcome->node;
     agent->node.policy = welcome->policy;
     agent->node.grant_key = welcome->grant_key;
@@ -240,6 +262,8 @@ static void take_order(struct agent *agent, const struct frame *frame)
     else if (order->what_case == ORDER__WHAT__NOT_SET && order->base.n_unknown_fields)
         log_sparingly(LOG_LEVEL_WARNING, "an order of a later release (kind %u) is passed over",
                       order->base.unknown_fields->tag);
+    else if (order->what_case == ORDER__WHAT_HEARTBEAT)
+        note_answer(agent);
     else if (order->what_case == ORDER__WHAT_LOG_LEVEL)
         log_set_level(MIN(order->log_level, LOG_LEVEL_DEBUG));
     else if (order->what_case == ORDER__WHAT_CHECK_HEALTH)
@@ -383,6 +407,7 @@ struct agent *agent_create(uv_loop_t *loop, const struct node *node, struct rela
     if (agent->runs)
         agent->door = door_open(loop, node->site, node->config, on_visitor, agent);
     agent->timer = handle_create_timer(loop, agent);
+    agent->cut_off_timer = handle_create_timer(loop, agent);
     if (agent->runs)
         agent->gpus = gpus_create(loop, &agent->node, agent->runs, on_other_gpus, agent);
     if (agent->runs)
@@ -406,6 +431,7 @@ void agent_close(struct agent *agent)
     g_clear_pointer(&agent->upkeep, upkeep_destroy);
     g_clear_pointer(&agent->runs, runs_destroy);
     handle_destroy(agent->timer);
+    handle_destroy(agent->cut_off_timer);
 }
 
 void agent_destroy(struct agent *agent)

@@ -229,3 +229,19 @@ void runs_obey(struct runs *runs, Arena *arena, Order *order)
         forget(run);
     arena_destroy(arena);
 }
+
+void runs_pause_all(struct runs *runs)
+{
+    g_autoptr(GList) all = g_hash_table_get_values(runs->table);
+    for (const GList *place = all; place; place = place->next) {
+        struct run *run = place->data;
+        Pause pause = PAUSE__INIT;
+        pause.run = &run->key;
+        pause.paused = true;
+        Order order = ORDER__INIT;
+        order.what_case = ORDER__WHAT_PAUSE;
+        order.pause = &pause;
+        if (run->key.step != STAY_STEP)
+            runs_obey(runs, arena_create(), &order);
+    }
+}

@@ -48,6 +48,8 @@ void runs_repeat_ends(struct runs *runs);
  * that it is heard again. */
 void runs_drop_unstarted(struct runs *runs);
 
+void runs_pause_all(struct runs *runs);
+
 /* Obeys an order about a run, and takes the arena that holds it. Other orders are ignored. */
 void runs_obey(struct runs *runs, Arena *arena, Order *order);
 

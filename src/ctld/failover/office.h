@@ -77,7 +77,7 @@ struct office_kind {
     /* After the claim, once the store has all that the last term wrote. It may be NULL. */
     bool (*take_up)(struct office *office, const struct store *store, GError **error);
 
-    /* For one thread at a time, which need not be the others'. */
+    /* For one thread at a time, which need not be the others'. `error` is not NULL. */
     enum renewal (*renew)(struct office *office, const struct notice *notice, GError **error);
 
     void (*destroy)(struct office *office);

@@ -299,6 +299,11 @@ static int extend_reserve(struct journal *journal, uint64_t bytes)
     return 0;
 }
 
+bool journal_is_stalled(const struct journal *journal)
+{
+    return committer_stalled_by(journal->committer) != 0;
+}
+
 bool journal_make_room(struct journal *journal, uint64_t bytes, GError **error)
 {
     int cause = committer_stalled_by(journal->committer);

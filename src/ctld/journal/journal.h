@@ -47,6 +47,9 @@ uint64_t journal_last_appended(const struct journal *journal);
 uint64_t journal_bytes_waiting(const struct journal *journal); /* for the next commit */
 uint64_t journal_last_durable(const struct journal *journal);
 
+/* Whether the commit under way is waiting for space. */
+bool journal_is_stalled(const struct journal *journal);
+
 /* Whether so many bytes can be appended without using the space that was set aside. */
 bool journal_make_room(struct journal *journal, uint64_t bytes, GError **error);
 

@@ -30,9 +30,20 @@ static uint32_t heartbeat_interval(const struct server *server)
     return timeout ? CLAMP(timeout / HEARTBEATS_PER_TIMEOUT, 1, most) : most;
 }
 
+/* Shortly before the node would be given up. */
+static uint32_t pause_after(const struct server *server)
+{
+    int64_t timeout = server->state->cluster->policy->node_timeout;
+    int64_t interval = heartbeat_interval(server);
+    if (!timeout || !server->setup.site->pauses_cut_off_jobs)
+        return 0;
+    return (uint32_t)MAX(timeout - interval - 1, 2 * interval);
+}
+
 static void welcome(struct server *server, struct peer *agent, const struct node *node)
 {
     Welcome message = WELCOME__INIT;
+    message.pause_after = pause_after(server);
     message.epoch = leadership_prove(server);
     message.node = node->config;
     message.policy = server->state->cluster->launch;

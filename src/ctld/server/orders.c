@@ -294,7 +294,7 @@ static void repeat_for(struct run run, struct peer *agent, bool is_known)
         plan_probe(&run, agent->node);
     else if (!is_known)
         order_launch(run.server, run.job);
-    if (run.job->progress.suspend_time)
+    if (run.job->progress.suspend_time || run.server->setup.site->pauses_cut_off_jobs)
         order_pause(&run);
 }
 

@@ -122,8 +122,11 @@ static bool lead(struct life *life, struct succession *succession, GError **erro
     struct rota *rota = life->rota;
     g_autoptr(GError) cause = NULL;
     bool is_sound = serve(life, succession, &cause);
-    bool was_held =
-        tenure_end(succession->tenure, succession->stops_cluster ? OFFER_TO_STOP : OFFER_TO_ANY);
+    bool lacks_room = g_error_matches(cause, CRANE_ERROR, ENOSPC);
+    enum offer offer = succession->stops_cluster ? OFFER_TO_STOP : OFFER_TO_ANY;
+    bool was_held = tenure_end(succession->tenure, offer) && !lacks_room;
+    if (lacks_room)
+        log_error("%s", cause->message);
     rota->is_stopping |= was_held || succession->stops;
     if (was_held && cause)
         g_propagate_error(error, g_steal_pointer(&cause));

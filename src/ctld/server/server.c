@@ -136,7 +136,7 @@ static void on_turn(uv_prepare_t *handle)
     }
     outbox_release(server);
     site_work_tend(server);
-    if (server->journal_problem ||
+    if (server->journal_problem || journal_is_stalled(server->journal) ||
         server->room_checked_at != journal_last_appended(server->journal))
         room_check(server, 0, NULL);
     snapshots_tend(&server->snapshots, server->journal, uv_now(server->loop));

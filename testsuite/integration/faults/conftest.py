@@ -5,10 +5,12 @@ from twins import Twins
 
 @pytest.fixture
 def make_twins(request):
-    """Makes clusters of two controllers. It takes the arguments of Twins, and start=False."""
+    """Makes clusters with failover. It takes the arguments of Twins, heads and start=False."""
 
-    def make(*args, start=True, **kwargs):
+    def make(*args, start=True, heads=2, **kwargs):
         made = Twins(*args, **kwargs)
+        made.head_count = heads
+        made.env["MALLOC_PERTURB_"] = 165  # so that a use of freed memory shows
         request.addfinalizer(made.close)
         request.addfinalizer(made.print_logs)
         if start:

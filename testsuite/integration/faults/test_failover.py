@@ -128,6 +128,33 @@ def test_a_leader_that_is_cut_off_yields_though_it_has_the_directory(make_twins)
     assert twins.read("runs") == "started\n"
 
 
+@pytest.mark.parametrize("effect", ["error=EIO", "delay_enter=600s"])
+def test_a_leader_whose_disk_fails_or_hangs_is_replaced(make_twins, mode, effect):
+    twins = make_twins(mode, "SlurmctldTimeout=4")
+    head1, head2 = twins.heads
+    twins.wait_standby(head2)
+    with twins.bad_disk(head1, effect):
+        job = twins.desk.submit("--wrap", "echo ran >>runs")
+        twins.desk.wait_state(job, "COMPLETED")
+        assert twins.leader() is head2
+    assert twins.history("JobID") == [(job,)] and twins.read("runs") == "ran\n"
+
+
+def test_three_controllers(make_twins, mode):
+    twins = make_twins(mode, heads=3)
+    head1, head2, head3 = twins.heads
+    jobs = [held_job(twins)]
+    twins.desk.out("scontrol", "takeover", "2", timeout=PATIENCE_S)
+    assert twins.leader() is head3
+    assert "index (3)" in twins.desk.run("scontrol", "takeover", "3").stderr
+    for head in head3, head1:
+        jobs.append(held_job(twins))
+        twins.kill(head)
+    twins.wait_leader(head2)
+    run_to_its_end(twins, jobs.pop())
+    assert queue(twins) == jobs
+
+
 def test_the_old_keys_name_a_backup_and_crane_up_starts_it(make_twins):
     twins = make_twins("shared", start=False)
     head1, head2 = twins.heads
@@ -210,6 +237,19 @@ def test_without_a_majority_of_etcd_nothing_is_acknowledged_and_then_all_resumes
         twins.start_member(member)
     second = waiting.communicate(timeout=PATIENCE_S)[0].strip()
     assert queue(twins) == [first, second]
+
+
+def test_an_etcd_that_is_full_refuses_submissions_until_it_is_not(make_twins):
+    twins = make_twins("etcd")
+    member = twins.ask_etcd("maintenance/status")["header"]["member_id"]
+    assert twins.ask_etcd("maintenance/alarm", action="ACTIVATE", memberID=member, alarm="NOSPACE")
+    waiting = twins.desk.popen("sbatch", "--parsable", "-H", "--wrap", "true")
+    twins.wait_log(twins.heads[0], "database space exceeded")
+    twins.wait_log(twins.heads[0], "Submissions are refused")
+    assert "No space left" in twins.desk.run("sbatch", "--wrap", "true").stderr
+    assert twins.ask_etcd("maintenance/alarm", action="DEACTIVATE", memberID=member, alarm="NOSPACE")
+    assert [waiting.communicate(timeout=PATIENCE_S)[0].strip()] == queue(twins)
+    assert "no longer leads" not in twins.log(twins.heads[0])
 
 
 def test_a_journal_moves_to_etcd_and_is_never_overwritten_by_another(make_twins):

@@ -1,5 +1,7 @@
 """A node that is cut off for longer than SlurmdTimeout."""
 
+from pathlib import Path
+
 import pytest
 
 from harness import is_running
@@ -38,3 +40,27 @@ def test_its_jobs_go_as_they_asked_and_it_ends_them_before_it_takes_work(make_tw
     desk.wait_state(after, "COMPLETED")
     twins.write("go", "")
     desk.wait_state(again, "COMPLETED")
+
+
+def is_stopped(pid):
+    return "\nState:\tT" in Path(f"/proc/{pid}/status").read_text()
+
+
+def test_it_can_pause_its_jobs_so_that_none_runs_twice_at_once(make_twins):
+    twins = make_twins("shared", "SlurmdTimeout=12", "FailoverAfter=2\nPauseCutOffJobs=YES")
+    desk, (n1, _) = twins.desk, twins.nodes
+    job = desk.submit("-J", "job", twins.write("linger.sh", LINGER))
+    first = int(twins.wait_file("job-n1"))
+    for head in twins.heads:
+        twins.kill(head)
+    twins.wait_log(n1, "pauses its jobs", "craned")
+    patiently(lambda: is_stopped(first), "it is paused")
+    twins.heads[0].out("cranectld")
+    patiently(lambda: not is_stopped(first), "it has resumed")
+
+    with twins.cut_off(n1):
+        twins.wait_file("job-n2")
+        assert is_stopped(first)
+    patiently(lambda: not is_running(first), "the node has ended it")
+    twins.write("go", "")
+    desk.wait_state(job, "COMPLETED")

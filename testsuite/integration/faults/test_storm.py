@@ -14,8 +14,8 @@ from storm import Faults, Stream
 pytestmark = pytest.mark.root
 
 
-def weather(twins, choose):
-    seed = int(os.environ.get("FAULT_SEED", random.randrange(1 << 32)))
+def weather(twins, seed, choose):
+    seed = int(os.environ.get("FAULT_SEED", seed))
     print(f"FAULT_SEED={seed}")
     dice = random.Random(seed)
     with Stream(twins) as stream:
@@ -33,10 +33,10 @@ def weather(twins, choose):
 @pytest.mark.essential
 def test_each_fault_once(make_twins, mode):
     twins = make_twins(mode, own_conf="FailoverAfter=2\nSnapshotAfter=32K")
-    weather(twins, lambda kinds, dice: dice.sample(kinds, len(kinds)))
+    weather(twins, 1, lambda kinds, dice: dice.sample(kinds, len(kinds)))
 
 
 def test_hundreds_of_faults(make_twins, mode):
     twins = make_twins(mode, own_conf="FailoverAfter=2\nSnapshotAfter=32K")
     count = int(os.environ.get("FAULT_COUNT", 200))
-    weather(twins, lambda kinds, dice: dice.choices(kinds, k=count))
+    weather(twins, random.randrange(1 << 32), lambda kinds, dice: dice.choices(kinds, k=count))

@@ -11,6 +11,7 @@ import json
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 from harness import is_running, wait_until
 from network import Network, end_process
@@ -51,12 +52,18 @@ def patiently(condition, what):
     return wait_until(condition, what, PATIENCE_S)
 
 
+def name_of(task):
+    with contextlib.suppress(OSError):
+        return (task / "comm").read_text().strip()
+
+
 class Twins(Network):
     """`conf` and `own_conf` are more lines for slurm.conf and crane.conf. With `small_disks`, the
     state is on file systems in memory that a test can fill."""
 
     def __init__(self, mode, conf="", own_conf="FailoverAfter=2", tls=False, small_disks=True):
         super().__init__("ipv4")
+        self.head_count = 2
         self.mode, self.conf, self.own_conf, self.tls = mode, conf, own_conf, tls
         self.small_disks = small_disks
         self.own = self.dir / "own"
@@ -72,7 +79,7 @@ class Twins(Network):
             self.out("mount", "-t", "tmpfs", "-o", DISK, "tmpfs", self.state)
             self.is_mounted = True
         self.env["SLURM_CONF"] = self.dir / "slurm.conf"
-        self.heads = [self.add_machine("head1"), self.add_machine("head2")]
+        self.heads = [self.add_machine(f"head{n + 1}") for n in range(self.head_count)]
         self.nodes = [self.add_machine("n1"), self.add_machine("n2")]
         self.books, self.desk = self.add_machine("books"), self.add_machine("desk")
         count = 3 if self.mode == "etcd" else 0
@@ -238,11 +245,12 @@ class Twins(Network):
 
     def wait_healthy(self):
         def are_nodes_up():
-            states = self.desk.run("sinfo", "-hNo", "%t", timeout=PATIENCE_S).stdout.split()
+            states = self.desk.run("sinfo", "-hNpbatch", "-o%t", timeout=PATIENCE_S).stdout.split()
             return len(states) == 2 and set(states) <= {"idle", "mix", "alloc", "comp"}
 
         patiently(are_nodes_up, "both nodes are up")
-        patiently(lambda: self.desk.run("scontrol", "ping").stdout.count("UP") == 2, "both are up")
+        ping = ["scontrol", "ping"]
+        patiently(lambda: self.desk.run(*ping).stdout.count("UP") == len(self.heads), "all are up")
 
     def history(self, *fields, jobs=()):
         """A row of those fields for each of the jobs, or else each that has ever been eligible."""
@@ -292,6 +300,19 @@ class Twins(Network):
             yield fill
         finally:
             filler.unlink()
+
+    @contextlib.contextmanager
+    def bad_disk(self, head, effect):
+        """Has strace do that to the syncs of the controller's committing thread."""
+        tasks = Path(f"/proc/{self.pid(head, 'cranectld')}/task").iterdir()
+        (thread,) = [task.name for task in tasks if name_of(task) == "commit"]
+        command = ["strace", "-o/dev/null", f"-einject=fdatasync:{effect}", "-p", thread]
+        with self.popen(*command) as strace:
+            try:
+                assert "attached" in strace.stderr.readline()
+                yield
+            finally:
+                strace.kill()
 
     def print_logs(self):
         for log in sorted(self.dir.glob("*/*.log")):

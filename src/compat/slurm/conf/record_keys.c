@@ -205,6 +205,7 @@ static const struct conf_key crane_keys[] = {
     HONOURED("EtcdPrivateKey", TEXT),
     HONOURED("EtcdTail", TEXT),
     HONOURED("FailoverAfter", U16),
+    HONOURED("PauseCutOffJobs", BOOL),
     HONOURED("RestrictOwners", BOOL),
     HONOURED("Personal", BOOL),
     HONOURED("Port", U16),

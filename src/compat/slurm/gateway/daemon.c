@@ -1,7 +1,9 @@
 /* Requests about the controller itself. */
 #include <errno.h>
 
+#include "client/controllers.h"
 #include "compat/slurm/gateway/routes.h"
+#include "model/site.h"
 #include "util/log.h"
 
 static bool administer(Call *call, Administer__Action action, GError **error)
@@ -37,9 +39,23 @@ static bool set_log_level(Call *call, GError **error)
             wire_recode(error, EACCES, NULL));
 }
 
+/* Slurm's client asks each controller's machine in turn. */
 static bool ping(Call *call, GError **error)
 {
+    const Site *site = call->viewer->site;
+    if (site->failover && site_rank_here(site) != NO_RANK)
+        return crane_check_controller(site, site_rank_here(site), error);
     return administer(call, ADMINISTER__ACTION__PING, error);
+}
+
+/* It comes to the machine that is to lead. */
+static bool take_over(Call *call, GError **error)
+{
+    const Site *site = call->viewer->site;
+    if (!site->failover || site_rank_here(site) == NO_RANK)
+        return administer(call, ADMINISTER__ACTION__HAND_OVER, error);
+    return crane_take_over(call->client, site, site_rank_here(site), error) ||
+           call_deny_as_user(error);
 }
 
 static bool describe_federation(Call *call, GError **error G_GNUC_UNUSED)
@@ -61,6 +77,7 @@ static bool issue_token(Call *call, GError **error)
 const struct route daemon_routes[] = {
     {WIRE_REQUEST_AUTH_TOKEN, issue_token},
     {WIRE_REQUEST_PING, ping},
+    {WIRE_REQUEST_TAKEOVER, take_over},
     {WIRE_REQUEST_RECONFIGURE, reconfigure},
     {WIRE_REQUEST_SHUTDOWN, shut_down},
     {WIRE_REQUEST_SET_DEBUG_LEVEL, set_log_level},

@@ -64,27 +64,37 @@ static bool take_up(struct office *office, const struct store *store, GError **e
  fail(error, "the office has changed hands"));
 }
 
-/* A lease that has expired is renewed with no error, so it is the key that tells. */
+static Json *post(struct etcd_office *self, const char *text, GError **error)
+{
+    bool is_news = strcmp(text, self->posted) != 0;
+    struct txn txn = txn_begin(self->renewer);
+    txn_if_lease(txn, KEY_LEADER, self->lease);
+    txn_get(txn, KEY_LEADER);
+    if (is_news)
+        txn_put(txn, KEY_LEADER, text, strlen(text), self->lease);
+    Json *answer = txn_commit(txn, error);
+    if (answer && is_news)
+        g_strlcpy(self->posted, text, sizeof self->posted);
+    return answer;
+}
+
+/* The lease outlives a successor's taking the key. An etcd that is full takes no new notice. */
 static enum renewal renew(struct office *office, const struct notice *notice, GError **error)
 {
     struct etcd_office *self = (struct etcd_office *)office;
     char text[NOTICE_BYTES];
     g_autoptr(Json) kept =
         etcd_call(self->renewer, "lease/keepalive", etcd_request("ID", self->lease), error);
-    if (!kept)
-        return RENEWAL_UNSURE;
+    if (!kept || etcd_number(kept, "TTL") <= 0)
+        return kept ? RENEWAL_LOST : RENEWAL_UNSURE;
     notice_format(notice, text);
-    struct txn txn = txn_begin(self->renewer);
-    txn_if_lease(txn, KEY_LEADER, self->lease);
-    txn_get(txn, KEY_LEADER);
-    if (strcmp(text, self->posted) != 0 && etcd_number(kept, "TTL") > 0)
-        txn_put(txn, KEY_LEADER, text, strlen(text), self->lease);
-    g_autoptr(Json) answer = txn_commit(txn, error);
-    if (!answer)
-        return RENEWAL_UNSURE;
-    if (!txn_succeeded(answer) || etcd_number(kept, "TTL") <= 0)
-        return RENEWAL_LOST;
-    g_strlcpy(self->posted, text, sizeof self->posted);
+    g_autoptr(Json) answer = post(self, text, error);
+    if (!answer && (*error)->code == ENOSPC) {
+        g_clear_error(error);
+        answer = post(self, self->posted, error);
+    }
+    if (!txn_succeeded(answer))
+        return answer ? RENEWAL_LOST : RENEWAL_UNSURE;
     etcd_trim(self);
     return RENEWAL_DONE;
 }

@@ -6,16 +6,16 @@
 #define POLL_US (50 * G_TIME_SPAN_MILLISECOND)
 #define PATIENCE_US G_TIME_SPAN_MINUTE
 
-static enum controller_duty duty_of(const Site *site, int rank)
+static enum posture posture_of(const Site *site, int rank)
 {
-    enum controller_duty duty;
-    channel_destroy(seek_controller(site, rank, remote_deadline(site), &duty));
-    return duty;
+    enum posture posture;
+    channel_destroy(seek_controller(site, rank, remote_deadline(site), &posture));
+    return posture;
 }
 
 bool crane_check_controller(const Site *site, int rank, GError **error)
 {
-    return duty_of(site, rank) != DUTY_UNKNOWN ||
+    return posture_of(site, rank) != POSTURE_UNKNOWN ||
            refuse(error, STATUS__UNREACHABLE, "no controller answers on %s",
                   site->controllers[rank]->host);
 }
@@ -34,7 +34,7 @@ bool crane_take_over(CraneClient *client, const Site *site, int rank, GError **e
             return false;
         if (now >= offer_due)
             offer_due = now + site->failover->lease * G_TIME_SPAN_SECOND;
-        if (duty_of(site, rank) == DUTY_LEADER)
+        if (posture_of(site, rank) == POSTURE_LEADER)
             return true;
     }
     return refuse(error, STATUS__UNREACHABLE, "%s has not taken over: its log says why",

@@ -30,7 +30,7 @@ struct hold {
 struct question {
     Site *site;
     int rank;
-    enum controller_duty duty;
+    enum posture posture;
     Channel *channel;
 };
 
@@ -91,7 +91,7 @@ static void seek(void *data)
 {
     struct question *question = data;
     question->channel = seek_controller(question->site, question->rank,
-                                        remote_deadline(question->site), &question->duty);
+                                        remote_deadline(question->site), &question->posture);
 }
 
 static void on_answer(void *data, void *arg)
@@ -99,13 +99,13 @@ static void on_answer(void *data, void *arg)
     struct question *question = data;
     struct watch *watch = arg;
     watch->question = NULL;
-    enum controller_duty duty = question ? question->duty : DUTY_UNKNOWN;
+    enum posture posture = question ? question->posture : POSTURE_UNKNOWN;
     /* While two both claim to lead, links must not go back and forth at full speed. */
-    if (duty == DUTY_LEADER && uv_now(watch->pause.loop) - watch->lookout->since_ms >= RETRY_MS / 2) {
+    if (posture == POSTURE_LEADER && uv_now(watch->pause.loop) - watch->lookout->since_ms >= RETRY_MS / 2) {
         g_autofree char *cause =
             g_strdup_printf("%s has taken over", question->site->controllers[watch->rank]->host);
         link_fail(watch->lookout->link, cause);
-    } else if (duty != DUTY_STANDBY || !hold_on(watch, question)) {
+    } else if (posture != POSTURE_STANDBY || !hold_on(watch, question)) {
         ask_later(watch);
     }
 }

@@ -282,7 +282,7 @@ Channel *remote_connect(const Site *site, gint64 deadline, GError **error)
 static char *receive_credential(Channel *channel, bool leads, gint64 deadline, GError **error)
 {
     struct frame frame;
-    struct frame answer = {.kind = FRAME_SEEK, .tag = leads ? DUTY_LEADER : DUTY_STANDBY};
+    struct frame answer = {.kind = FRAME_SEEK, .tag = leads ? POSTURE_LEADER : POSTURE_STANDBY};
     unsigned credential = FRAME_BIT(FRAME_CREDENTIAL);
     if (!receive_plain(channel, credential | FRAME_BIT(FRAME_SEEK), &frame, deadline, error))
         return NULL;

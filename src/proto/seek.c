@@ -37,10 +37,10 @@ struct search {
 static void give_up_attempt(struct probe *probe, const char *cause)
 {
     bool is_prompt = probe->next_address ||
-                     (probe->answer.duty && g_get_monotonic_time() - probe->began > RETRY_US);
+                     (probe->answer.posture && g_get_monotonic_time() - probe->began > RETRY_US);
     g_clear_pointer(&probe->channel, channel_destroy);
-    probe->cause = is_prompt || probe->answer.duty ? NULL : cause;
-    probe->answer.duty = DUTY_UNKNOWN;
+    probe->cause = is_prompt || probe->answer.posture ? NULL : cause;
+    probe->answer.posture = POSTURE_UNKNOWN;
     probe->is_connected = false;
     probe->due = g_get_monotonic_time() + (is_prompt ? 0 : RETRY_US);
 }
@@ -95,19 +95,19 @@ static void take_answer(struct probe *probe)
         channel_fill(channel, NULL) ? channel_take(channel, &frame, NULL) : CHANNEL_BAD_FRAME;
     if (result == CHANNEL_INCOMPLETE && !channel->ended)
         return;
-    if (result != CHANNEL_FRAME || probe->answer.duty) {
+    if (result != CHANNEL_FRAME || probe->answer.posture) {
         give_up_attempt(probe, "it closed the connection");
         return;
     }
     probe->cause = NULL;
-    probe->answer = (struct seek_answer){frame.tag == DUTY_LEADER ? DUTY_LEADER : DUTY_STANDBY,
+    probe->answer = (struct seek_answer){frame.tag == POSTURE_LEADER ? POSTURE_LEADER : POSTURE_STANDBY,
                                          g_get_monotonic_time() - probe->began};
 }
 
 static struct probe *find_leader(const struct search *search)
 {
     for (size_t rank = 0; rank < search->site->n_controllers; rank++)
-        if (search->probes[rank].answer.duty == DUTY_LEADER)
+        if (search->probes[rank].answer.posture == POSTURE_LEADER)
             return &search->probes[rank];
     return NULL;
 }
@@ -146,7 +146,7 @@ static void advance(const struct search *search, struct probe *probe, bool is_re
         (probe->is_connected ? take_answer : ask)(probe);
     else if (probe->channel && g_get_monotonic_time() >= probe->due)
         give_up_attempt(probe, g_strerror(ETIMEDOUT));
-    if (probe->answer.duty && !search->waits_on_standbys)
+    if (probe->answer.posture && !search->waits_on_standbys)
         probe->is_wanted = false;
 }
 
@@ -191,7 +191,7 @@ static void explain_failure(const struct search *search, GError **error)
         if (probe->is_wanted)
             g_string_append_printf(text, "%s%s port %u: %s", text->len ? "; " : "",
                                    search->site->controllers[rank]->address, search->site->port,
-                                   probe->answer.duty ? "it stands by" : cause);
+                                   probe->answer.posture ? "it stands by" : cause);
     }
     g_set_error_literal(error, STATUS_ERROR, STATUS__UNREACHABLE, text->str);
 }
@@ -223,14 +223,14 @@ int seek_other_leader(const Site *site, int rank, gint64 deadline)
     return found;
 }
 
-Channel *seek_controller(const Site *site, int rank, gint64 deadline, enum controller_duty *duty)
+Channel *seek_controller(const Site *site, int rank, gint64 deadline, enum posture *posture)
 {
     struct search search = search_create(site, false);
     struct probe *probe = &search.probes[rank];
     probe->is_wanted = true;
     run(&search, deadline);
-    *duty = probe->answer.duty;
-    Channel *channel = *duty ? g_steal_pointer(&probe->channel) : NULL;
+    *posture = probe->answer.posture;
+    Channel *channel = *posture ? g_steal_pointer(&probe->channel) : NULL;
     search_destroy(&search);
     return channel;
 }

@@ -3,24 +3,24 @@
  *
  *   seeker                    controller
  *   empty FRAME_SEEK   ->
- *                      <-     empty FRAME_SEEK, whose tag is its duty
+ *                      <-     empty FRAME_SEEK, whose tag is its posture
  *
  * The leader then awaits the handshake (remote.h). A standby keeps the connection open until its
- * duty changes. The answer is not authenticated: it only says where a handshake is worth trying.
+ * posture changes. The answer is not authenticated: it only says where a handshake is worth trying.
  * These calls block, and errors are STATUS_ERRORs. */
 #pragma once
 
 #include "model/cluster.pb-c.h"
 #include "proto/channel.h"
 
-enum controller_duty {
-    DUTY_UNKNOWN = 0, /* it has not answered */
-    DUTY_STANDBY = 1,
-    DUTY_LEADER = 2,
+enum posture {
+    POSTURE_UNKNOWN = 0, /* it has not answered */
+    POSTURE_STANDBY = 1,
+    POSTURE_LEADER = 2,
 };
 
 struct seek_answer {
-    enum controller_duty duty;
+    enum posture posture;
     gint64 latency_us;
 };
 
@@ -31,7 +31,7 @@ Channel *seek_leader(const Site *site, gint64 deadline, GError **error);
 int seek_other_leader(const Site *site, int rank, gint64 deadline);
 
 /* A connection to one controller, once it has answered; or NULL. */
-Channel *seek_controller(const Site *site, int rank, gint64 deadline, enum controller_duty *duty);
+Channel *seek_controller(const Site *site, int rank, gint64 deadline, enum posture *posture);
 
 /* Every controller's answer, by rank. g_free releases them. */
 struct seek_answer *seek_all(const Site *site, gint64 deadline);

@@ -76,7 +76,7 @@ static bool attend(struct seeker *seeker)
         return result == CHANNEL_INCOMPLETE;
     seeker->is_answered = frame.kind == FRAME_SEEK;
     if (seeker->is_answered)
-        channel_queue(channel, &(struct frame){.kind = FRAME_SEEK, .tag = DUTY_STANDBY}, NULL, NULL);
+        channel_queue(channel, &(struct frame){.kind = FRAME_SEEK, .tag = POSTURE_STANDBY}, NULL, NULL);
     else
         channel_queue_refusal(channel, &(GError){STATUS_ERROR, STATUS__UNREACHABLE, "it stands by"});
     bool is_sent = channel_flush(channel, NULL);

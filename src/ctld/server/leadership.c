@@ -136,7 +136,7 @@ bool leadership_hand_over(struct server *server, const char *successor, GError *
         tenure_offer(tenure_of(server), OFFER_TO_SUCCESSOR, successor);
         return true;
     }
-    return refuse(error, STATUS__UNSUPPORTED, "the leader knows of no such controller");
+    return refuse(error, STATUS__BAD_CONFIGURATION, "the leader knows of no such controller");
 }
 
 bool handle_fetch_journal(struct server *server, struct call *call, GError **error)

@@ -21,6 +21,7 @@ struct life {
     struct office *office;
     struct porter *porter;
     GThreadPool *programs; /* of one thread, so that they run in order */
+    Arena *configuration; /* holds rota->setup.cluster, once that has been read again */
     bool is_ready;
     bool has_led;
 };
@@ -65,6 +66,22 @@ static void rest(uv_loop_t *loop, uint64_t ms)
     uv_run(loop, UV_RUN_NOWAIT);
 }
 
+/* Not at the takeover itself, when the files may be on a machine that has just died. */
+static void read_configuration(struct life *life)
+{
+    struct server_setup *setup = &life->rota->setup;
+    g_autoptr(Arena) arena = arena_create();
+    g_autoptr(GError) error = NULL;
+    const Cluster *cluster = setup->reload(arena, setup->reload_arg, &error);
+    if (!cluster) {
+        log_warning("%s", error->message);
+        return;
+    }
+    setup->cluster = cluster;
+    g_clear_pointer(&life->configuration, arena_destroy);
+    life->configuration = g_steal_pointer(&arena);
+}
+
 static enum standby_news stand_by(struct life *life, struct succession *succession, GError **error)
 {
     life->porter = porter_create(life->site, error);
@@ -74,6 +91,8 @@ static enum standby_news stand_by(struct life *life, struct succession *successi
     enum standby_news news = STANDBY_WAITS;
     while (news <= STANDBY_IS_BUSY && !life->rota->is_stopping) {
         news = standby_step(standby, succession, error);
+        if (news == STANDBY_WAITS && standby_take_reconfiguration(standby) && life->is_ready)
+            read_configuration(life);
         if (news == STANDBY_WAITS)
             become_ready(life);
         if (news <= STANDBY_IS_BUSY)
@@ -83,17 +102,10 @@ static enum standby_news stand_by(struct life *life, struct succession *successi
     return news;
 }
 
-/* The files may have changed while it stood by. */
 static struct server *create_server(struct life *life, struct succession *succession,
                                     GError **error)
 {
-    g_autoptr(Arena) arena = arena_create();
     struct server_setup setup = life->rota->setup;
-    const Cluster *fresh = life->is_ready && succession->is_restart
-                               ? setup.reload(arena, setup.reload_arg, NULL)
-                               : NULL;
-    succession->is_restart &= fresh || !life->is_ready;
-    setup.cluster = fresh ? fresh : setup.cluster;
     setup.succession = succession;
     porter_stop_listening(life->porter);
     struct server *server = server_create(life->rota->loop, &setup, error);
@@ -178,6 +190,7 @@ static bool live(struct life *life, GError **error)
     life->programs = g_thread_pool_new(run_program, NULL, 1, false, NULL);
     bool is_sound = alternate(life, error);
     g_clear_pointer(&life->porter, porter_destroy);
+    g_clear_pointer(&life->configuration, arena_destroy);
     g_thread_pool_free(life->programs, false, true);
     life->office->kind->destroy(life->office);
     return is_sound;

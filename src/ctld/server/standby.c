@@ -29,6 +29,7 @@ struct standby {
     struct state *state; /* this and the next are NULL until they are loaded */
     struct store *store;
     unsigned failed_loads;
+    bool saw_configuration;
     struct snapshots snapshots;
     uint64_t trimmed_snapshot;
     struct sighting last;
@@ -58,6 +59,13 @@ void standby_destroy(struct standby *standby)
     g_free(standby);
 }
 
+bool standby_take_reconfiguration(struct standby *standby)
+{
+    bool saw = standby->saw_configuration;
+    standby->saw_configuration = false;
+    return saw;
+}
+
 static enum standby_news wait_with(struct standby *standby, const char *trouble)
 {
     const char *holder = standby->last.notice.holder;
@@ -75,16 +83,18 @@ static enum standby_news wait_with(struct standby *standby, const char *trouble)
     return STANDBY_WAITS;
 }
 
-static void replay(const Record *record, struct record_place place, void *state)
+static void replay(const Record *record, struct record_place place, void *arg)
 {
-    state_apply(state, record, place);
+    struct standby *standby = arg;
+    standby->saw_configuration |= record->what_case == RECORD__WHAT_CONFIGURED;
+    state_apply(standby->state, record, place);
 }
 
 static bool load(struct standby *standby, GError **error)
 {
     standby->state = state_create();
     standby->store =
-        store_open(standby->office->site->state_dir, UINT64_MAX, replay, standby->state, error);
+        store_open(standby->office->site->state_dir, UINT64_MAX, replay, standby, error);
     if (!standby->store)
         unload(standby);
     return standby->store;
@@ -93,7 +103,7 @@ static bool load(struct standby *standby, GError **error)
 static bool follow(struct standby *standby)
 {
     g_autoptr(GError) error = NULL;
-    if (store_follow(standby->store, replay, standby->state, &error))
+    if (store_follow(standby->store, replay, standby, &error))
         return true;
     log_info("reading the journal again, since %s", error->message);
     unload(standby);

@@ -20,3 +20,6 @@ void standby_destroy(struct standby *standby);
 /* It blocks. The succession is filled in for STANDBY_LEADS, and the error for STANDBY_FAILS. */
 enum standby_news standby_step(struct standby *standby, struct succession *succession,
                                GError **error);
+
+/* Whether a leader has read the configuration files since this was last asked. */
+bool standby_take_reconfiguration(struct standby *standby);

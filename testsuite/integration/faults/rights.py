@@ -226,6 +226,7 @@ WIRE = [
     Row(OWNER | ROOT, "AUTH_TOKEN", {"username": "alice"}),
     Row(ADMINS, "RECONFIGURE"),
     Row(ADMINS, "SET_DEBUG_LEVEL", {"level": 3}),
+    Row(ADMINS, "TAKEOVER", like="ping"),
     Row(ADMINS, "SHUTDOWN", {"options": 2}, stops=True),
 ]
 

@@ -39,7 +39,8 @@ static void connect_to_controller(void *data)
     dial->channel = remote_connect(dial->site, dial->deadline, &dial->error);
 }
 
-/* This machine's socket will not do to begin with: a deposed leader that is stopped still has it. */
+/* This machine's socket will not do to begin with: a deposed leader that is stopped still has it.
+ */
 static void connect_to_leader(void *data)
 {
     struct dial *dial = data;

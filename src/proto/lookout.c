@@ -101,7 +101,8 @@ static void on_answer(void *data, void *arg)
     watch->question = NULL;
     enum posture posture = question ? question->posture : POSTURE_UNKNOWN;
     /* While two both claim to lead, links must not go back and forth at full speed. */
-    if (posture == POSTURE_LEADER && uv_now(watch->pause.loop) - watch->lookout->since_ms >= RETRY_MS / 2) {
+    if (posture == POSTURE_LEADER &&
+        uv_now(watch->pause.loop) - watch->lookout->since_ms >= RETRY_MS / 2) {
         g_autofree char *cause =
             g_strdup_printf("%s has taken over", question->site->controllers[watch->rank]->host);
         link_fail(watch->lookout->link, cause);
@@ -145,8 +146,8 @@ static void watch_destroy(void *data)
 struct lookout *lookout_create(uv_loop_t *loop, const Site *site, int rank, struct link *link)
 {
     struct lookout *lookout = g_new(struct lookout, 1);
-    *lookout =
-        (struct lookout){message_clone(site), link, g_ptr_array_new_with_free_func(watch_destroy), uv_now(loop)};
+    *lookout = (struct lookout){message_clone(site), link,
+                                g_ptr_array_new_with_free_func(watch_destroy), uv_now(loop)};
     for (int other = 0; other < (int)site->n_controllers; other++) {
         if (other == rank)
             continue;

@@ -286,9 +286,9 @@ static char *receive_credential(Channel *channel, bool leads, gint64 deadline, G
     unsigned credential = FRAME_BIT(FRAME_CREDENTIAL);
     if (!receive_plain(channel, credential | FRAME_BIT(FRAME_SEEK), &frame, deadline, error))
         return NULL;
-    if (frame.kind == FRAME_SEEK &&
-        !(channel_queue(channel, &answer, NULL, NULL) && channel_flush_all(channel, deadline, NULL) &&
-          leads && receive_plain(channel, credential, &frame, deadline, NULL)))
+    if (frame.kind == FRAME_SEEK && !(channel_queue(channel, &answer, NULL, NULL) &&
+                                      channel_flush_all(channel, deadline, NULL) && leads &&
+                                      receive_plain(channel, credential, &frame, deadline, NULL)))
         return NULL;
     return g_strndup((const char *)frame.body, frame.length);
 }

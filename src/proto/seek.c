@@ -100,8 +100,9 @@ static void take_answer(struct probe *probe)
         return;
     }
     probe->cause = NULL;
-    probe->answer = (struct seek_answer){frame.tag == POSTURE_LEADER ? POSTURE_LEADER : POSTURE_STANDBY,
-                                         g_get_monotonic_time() - probe->began};
+    probe->answer =
+        (struct seek_answer){frame.tag == POSTURE_LEADER ? POSTURE_LEADER : POSTURE_STANDBY,
+                             g_get_monotonic_time() - probe->began};
 }
 
 static struct probe *find_leader(const struct search *search)

@@ -225,7 +225,9 @@ static void take_welcome(struct agent *agent, Arena *arena, const Welcome *welco
 {
     bool is_deposed = welcome->epoch && welcome->epoch < agent->epoch;
     if (!welcome->node || !welcome->policy || is_deposed) {
-        give_up_link(agent, is_deposed ? "it has been deposed: a later leader was heard" : arena_printf(arena, "it refuses this node: %s", welcome->refusal));
+        give_up_link(
+            agent, is_deposed ? "it has been deposed: a later leader was heard"
+                              : arena_printf(arena, "it refuses this node: %s", welcome->refusal));
         arena_destroy(arena);
         return;
     }

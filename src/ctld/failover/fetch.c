@@ -162,7 +162,8 @@ bool fetch_journal(const Site *site, const char *dir, GError **error)
     g_autoptr(CraneClient) lister = crane_client_create(site);
     g_autoptr(CraneClient) client = crane_client_create(site);
     const char *incoming = incoming_path(arena, dir, "");
-    const JournalFiles *list = crane_fetch_journal(lister, &(FetchJournal)FETCH_JOURNAL__INIT, error);
+    const JournalFiles *list =
+        crane_fetch_journal(lister, &(FetchJournal)FETCH_JOURNAL__INIT, error);
     bool done = list && (g_mkdir_with_parents(incoming, 0700) == 0 ||
                          fail_errno(error, "cannot make the directory %s", incoming));
     for (size_t i = 0; done && i < list->n_files; i++)

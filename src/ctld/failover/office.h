@@ -59,8 +59,8 @@ enum supply {
 struct office {
     const struct office_kind *kind;
     const Site *site;
-    const char *host;          /* this controller's */
-    struct fence fence;        /* of the term that it holds */
+    const char *host;           /* this controller's */
+    struct fence fence;         /* of the term that it holds */
     _Atomic bool is_given_up;   /* that term: its fence refuses from now on */
     _Atomic uint64_t accounted; /* the last record that accounting needs no more */
 };

@@ -76,9 +76,11 @@ static bool attend(struct seeker *seeker)
         return result == CHANNEL_INCOMPLETE;
     seeker->is_answered = frame.kind == FRAME_SEEK;
     if (seeker->is_answered)
-        channel_queue(channel, &(struct frame){.kind = FRAME_SEEK, .tag = POSTURE_STANDBY}, NULL, NULL);
+        channel_queue(channel, &(struct frame){.kind = FRAME_SEEK, .tag = POSTURE_STANDBY}, NULL,
+                      NULL);
     else
-        channel_queue_refusal(channel, &(GError){STATUS_ERROR, STATUS__UNREACHABLE, "it stands by"});
+        channel_queue_refusal(channel,
+                              &(GError){STATUS_ERROR, STATUS__UNREACHABLE, "it stands by"});
     bool is_sent = channel_flush(channel, NULL);
     channel_trim(channel);
     return is_sent && seeker->is_answered;

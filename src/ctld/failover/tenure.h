@@ -6,7 +6,8 @@
 /* The office has just been claimed. */
 struct tenure *tenure_begin(struct office *office);
 
-/* Leaves a last offer, and frees the tenure. False if the office was no longer this controller's. */
+/* Leaves a last offer, and frees the tenure. False if the office was no longer this controller's.
+ */
 bool tenure_end(struct tenure *tenure, enum offer offer);
 
 struct office *tenure_office(const struct tenure *tenure);

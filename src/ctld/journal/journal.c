@@ -141,8 +141,8 @@ static struct journal *journal_create(const struct journal_setup *setup, struct 
         setup->snapshot_after_bytes ? setup->snapshot_after_bytes : DEFAULT_SNAPSHOT_AFTER_BYTES;
     journal->epoch = store->last_epoch + 1;
     journal->last_durable = store->last_sequence;
-    journal->temporary_path = 
- g_build_filename(fence->term_dir ? fence->term_dir : setup->dir, "next-segment", NULL);
+    journal->temporary_path =
+        g_build_filename(fence->term_dir ? fence->term_dir : setup->dir, "next-segment", NULL);
     group_reset(&journal->open, store->last_sequence + 1);
     if (!find_place(journal, error)) {
         journal_free(journal);

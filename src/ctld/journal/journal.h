@@ -40,7 +40,8 @@ bool journal_sync(struct journal *journal, GError **error);
 
 uint32_t journal_epoch(const struct journal *journal);
 
-/* Whether no other controller can be relying on these files without a snapshot that is there now. */
+/* Whether no other controller can be relying on these files without a snapshot that is there now.
+ */
 bool journal_is_own(const struct journal *journal);
 
 uint64_t journal_last_appended(const struct journal *journal);

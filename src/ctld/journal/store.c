@@ -175,7 +175,8 @@ static bool replay_segment(struct store *store, struct replay replay, bool last,
         return false;
     segment->size = replay.offset;
     segment->last_group = replay.last_group;
-    segment->last_checksum = replay.last_group ? group_checksum(replay.bytes + replay.last_group) : 0;
+    segment->last_checksum =
+        replay.last_group ? group_checksum(replay.bytes + replay.last_group) : 0;
     store->last_sequence = replay.next_sequence - 1;
     store->last_epoch = replay.epoch;
     store->torn_bytes = replay.size - replay.offset;
@@ -195,7 +196,7 @@ static int compare_numbers(const void *a, const void *b)
 }
 
 bool store_list(const char *dir, uint64_t through, uint64_t *snapshot, GArray *segments,
-                       GError **error)
+                GError **error)
 {
     g_autoptr(GDir) listing = g_dir_open(dir, 0, error);
     if (!listing)

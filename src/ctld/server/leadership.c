@@ -81,8 +81,8 @@ bool leadership_tend(struct server *server)
         return true;
     struct office *office = tenure_office(tenure);
     uint64_t durable = journal_last_durable(server->journal);
-    if (durable != server->leadership.durable_at_pulse || durable == journal_last_appended(server->journal) ||
-        server->journal_problem)
+    if (durable != server->leadership.durable_at_pulse ||
+        durable == journal_last_appended(server->journal) || server->journal_problem)
         tenure_pulse(tenure);
     server->leadership.durable_at_pulse = durable;
     office->accounted = follower_committed(server);

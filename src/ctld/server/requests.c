@@ -100,7 +100,8 @@ void requests_answer(struct server *server, struct call *call)
         auditing_note(server, call, route->only_reads);
     if (call->deferred)
         return;
-    if (route->only_reads)
+    /* Without room, the commit that it would wait for may be stalled. */
+    if (route->only_reads || call->reply.status == STATUS__DISK_FULL)
         link_send(call->peer->link, FRAME_REPLY, call->tag, &call->reply.base);
     else
         outbox_reply(server, call->peer, call->tag, &call->reply);

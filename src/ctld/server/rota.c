@@ -21,7 +21,7 @@ struct life {
     struct office *office;
     struct porter *porter;
     GThreadPool *programs; /* of one thread, so that they run in order */
-    Arena *configuration; /* holds rota->setup.cluster, once that has been read again */
+    Arena *configuration;  /* holds rota->setup.cluster, once that has been read again */
     bool is_ready;
     bool has_led;
 };
@@ -183,7 +183,8 @@ static int share_directory(const char *dir, GError **error)
 static bool live(struct life *life, GError **error)
 {
     const Site *site = life->site;
-    life->office = (site->failover->n_etcd ? office_create_in_etcd : office_create_in_directory)(site, error);
+    life->office =
+        (site->failover->n_etcd ? office_create_in_etcd : office_create_in_directory)(site, error);
     if (!life->office)
         return false;
     life->office->host = site->controllers[site_rank_here(site)]->host;

@@ -40,8 +40,8 @@ struct standby {
 struct standby *standby_create(struct office *office, bool has_led)
 {
     struct standby *standby = g_new(struct standby, 1);
-    *standby =
-        (struct standby){.office = office, .rank = site_rank_here(office->site), .has_led = has_led};
+    *standby = (struct standby){
+        .office = office, .rank = site_rank_here(office->site), .has_led = has_led};
     return standby;
 }
 
@@ -69,7 +69,7 @@ bool standby_take_reconfiguration(struct standby *standby)
 static enum standby_news wait_with(struct standby *standby, const char *trouble)
 {
     const char *holder = standby->last.notice.holder;
-    g_autofree char *condition = trouble  ? g_strconcat("cannot take over: ", trouble, NULL)
+    g_autofree char *condition = trouble   ? g_strconcat("cannot take over: ", trouble, NULL)
                                  : *holder ? g_strconcat("standing by for ", holder, NULL)
                                            : g_strdup("standing by");
     if (g_strcmp0(condition, standby->condition) != 0) {

@@ -1,5 +1,5 @@
-/* A controller that does not lead. It applies the leader's records as they are committed, and claims
- * the office when that falls vacant or is offered. */
+/* A controller that does not lead. It applies the leader's records as they are committed, and
+ * claims the office when that falls vacant or is offered. */
 #pragma once
 
 #include "ctld/failover/office.h"

@@ -87,7 +87,8 @@ static void claim_and_follow(const struct controller *one)
 
 static bool open_journal(struct controller *one, uint64_t segment_bytes)
 {
-    struct journal_setup setup = {one->office->site->state_dir, segment_bytes, NULL, ignore_wake, NULL};
+    struct journal_setup setup = {one->office->site->state_dir, segment_bytes, NULL, ignore_wake,
+                                  NULL};
     one->journal = journal_succeed(&setup, g_steal_pointer(&one->store), &one->office->fence, NULL);
     return one->journal;
 }

@@ -1,4 +1,4 @@
-"""Times takeovers with a long queue, and submissions in each mode. testsuite/bench/failover runs it.
+"""Times takeovers with a long queue, and submissions in each mode, for testsuite/bench/failover.
 
 The daemons are real and have the default settings. All machines, and etcd's three members, are
 namespaces that share this machine's processors and the disk under /tmp.

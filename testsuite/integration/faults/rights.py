@@ -5,6 +5,7 @@ In a row, $NAME is something that is made for the attempt: see Things in rights_
 the owner's, in the account that the coordinator coordinates.
 """
 
+import errno
 from dataclasses import dataclass, field
 
 ROLES = {
@@ -226,7 +227,7 @@ WIRE = [
     Row(OWNER | ROOT, "AUTH_TOKEN", {"username": "alice"}),
     Row(ADMINS, "RECONFIGURE"),
     Row(ADMINS, "SET_DEBUG_LEVEL", {"level": 3}),
-    Row(ADMINS, "TAKEOVER", like="ping"),
+    Row(ADMINS, "TAKEOVER", passes=(errno.EINVAL,)),
     Row(ADMINS, "SHUTDOWN", {"options": 2}, stops=True),
 ]
 

@@ -20,7 +20,7 @@ PAUSE_S = 0.25
 
 
 class Stream:
-    """Submits from each machine in a loop, and keeps the clients' own log of what they were told."""
+    """Submits from each machine in a loop, and keeps the clients' own log of the answers."""
 
     def __init__(self, twins):
         self.twins = twins

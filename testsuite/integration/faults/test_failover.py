@@ -190,7 +190,8 @@ def large_job(twins, number):
 
 
 def test_etcd_stays_within_its_quota_and_a_standby_that_is_behind_copies_the_files(make_twins):
-    twins = make_twins("etcd", own_conf="FailoverAfter=2\nEtcdTail=1M\nSnapshotAfter=1M", start=False)
+    settings = "FailoverAfter=2\nEtcdTail=1M\nSnapshotAfter=1M"
+    twins = make_twins("etcd", own_conf=settings, start=False)
     twins.etcd_options = [f"--quota-backend-bytes={16 << 20}"]
     twins.start_etcd()
     twins.start_daemons()
@@ -242,12 +243,13 @@ def test_without_a_majority_of_etcd_nothing_is_acknowledged_and_then_all_resumes
 def test_an_etcd_that_is_full_refuses_submissions_until_it_is_not(make_twins):
     twins = make_twins("etcd")
     member = twins.ask_etcd("maintenance/status")["header"]["member_id"]
-    assert twins.ask_etcd("maintenance/alarm", action="ACTIVATE", memberID=member, alarm="NOSPACE")
+    alarm = {"memberID": member, "alarm": "NOSPACE"}
+    assert twins.ask_etcd("maintenance/alarm", action="ACTIVATE", **alarm)
     waiting = twins.desk.popen("sbatch", "--parsable", "-H", "--wrap", "true")
     twins.wait_log(twins.heads[0], "database space exceeded")
     twins.wait_log(twins.heads[0], "Submissions are refused")
     assert "No space left" in twins.desk.run("sbatch", "--wrap", "true").stderr
-    assert twins.ask_etcd("maintenance/alarm", action="DEACTIVATE", memberID=member, alarm="NOSPACE")
+    assert twins.ask_etcd("maintenance/alarm", action="DEACTIVATE", **alarm)
     assert [waiting.communicate(timeout=PATIENCE_S)[0].strip()] == queue(twins)
     assert "no longer leads" not in twins.log(twins.heads[0])
 

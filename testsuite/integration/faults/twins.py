@@ -103,7 +103,8 @@ class Twins(Network):
     def configure(self, hosts=None):
         hosts = hosts or "\n".join(f"SlurmctldHost={h.name}({h.address})" for h in self.heads)
         addresses = {node.name: node.address for node in self.nodes}
-        text = SLURM_CONF.format(hosts=hosts, user=USER, own=self.own, state=self.state, **addresses)
+        places = {"own": self.own, "state": self.state}
+        text = SLURM_CONF.format(hosts=hosts, user=USER, **places, **addresses)
         (self.dir / "slurm.conf").write_text(f"{text}{self.conf}\n")
         lines = ["SlurmPorts=NO", self.own_conf]
         if self.members:
@@ -170,7 +171,7 @@ class Twins(Network):
 
     def wait_for_etcd(self):
         for member in self.members:
-            patiently(lambda: self.ask_etcd("kv/range", member, key="AA=="), f"{member.name} serves")
+            patiently(lambda: self.ask_etcd("kv/range", member, key="AA=="), "etcd serves")
 
     def kill_member(self, member):
         self.etcd_processes[member].kill()

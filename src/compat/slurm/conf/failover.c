@@ -46,7 +46,8 @@ static bool read_etcd(Arena *arena, const Site *site, Failover *failover, struct
 {
     const struct conf_value *list = conf_given(own, "Etcd"), *tail = conf_given(own, "EtcdTail");
     char *prefix = conf_text(own, "EtcdPrefix");
-    failover->etcd_prefix = *prefix ? prefix : arena_printf(arena, "/crane/%s/", site->cluster_name);
+    failover->etcd_prefix =
+        *prefix ? prefix : arena_printf(arena, "/crane/%s/", site->cluster_name);
     failover->etcd_authority = path_of(arena, site, own, "EtcdCAFile");
     failover->etcd_certificate = path_of(arena, site, own, "EtcdCertificate");
     failover->etcd_key = path_of(arena, site, own, "EtcdPrivateKey");

@@ -75,12 +75,8 @@ static bool issue_token(Call *call, GError **error)
 }
 
 const struct route daemon_routes[] = {
-    {WIRE_REQUEST_AUTH_TOKEN, issue_token},
-    {WIRE_REQUEST_PING, ping},
-    {WIRE_REQUEST_TAKEOVER, take_over},
-    {WIRE_REQUEST_RECONFIGURE, reconfigure},
-    {WIRE_REQUEST_SHUTDOWN, shut_down},
-    {WIRE_REQUEST_SET_DEBUG_LEVEL, set_log_level},
-    {WIRE_REQUEST_FED_INFO, describe_federation},
-    {0},
+    {WIRE_REQUEST_AUTH_TOKEN, issue_token},       {WIRE_REQUEST_PING, ping},
+    {WIRE_REQUEST_TAKEOVER, take_over},           {WIRE_REQUEST_RECONFIGURE, reconfigure},
+    {WIRE_REQUEST_SHUTDOWN, shut_down},           {WIRE_REQUEST_SET_DEBUG_LEVEL, set_log_level},
+    {WIRE_REQUEST_FED_INFO, describe_federation}, {0},
 };

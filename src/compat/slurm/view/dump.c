@@ -175,7 +175,8 @@ GPtrArray *pings_create(const Site *site, Arena *arena, bool is_up, int64_t late
             site->n_controllers ? site->controllers[rank]->host : site_this_host(arena);
         *ping = (struct ping){host, rank, is_up && !rank, rank ? 0 : latency_us};
         if (answers)
-            *ping = (struct ping){host, rank, answers[rank].posture != POSTURE_UNKNOWN, answers[rank].latency_us};
+            *ping = (struct ping){host, rank, answers[rank].posture != POSTURE_UNKNOWN,
+                                  answers[rank].latency_us};
         g_ptr_array_add(pings, ping);
     }
     return pings;

@@ -99,7 +99,8 @@ Json *etcd_call(struct etcd *etcd, const char *path, Json *request, GError **err
     const char *body = json_object_to_json_string_ext(owned, JSON_C_TO_STRING_NOSLASHESCAPE);
     GError *cause = NULL;
     bool was_slow = false;
-    for (size_t tries = etcd->settings->n_etcd; tries && !(cause && cause->code == ENOSPC); tries--) {
+    for (size_t tries = etcd->settings->n_etcd; tries && !(cause && cause->code == ENOSPC);
+         tries--) {
         g_clear_error(&cause);
         Json *answer = ask_member(etcd, path, body, &cause);
         if (answer) {

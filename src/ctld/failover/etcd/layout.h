@@ -55,8 +55,8 @@ struct etcd_office {
     int64_t lease;
 
     /* A standby's (replica.c). */
-    struct mark written;  /* past the store's end, within a group of several pieces; or zero */
-    struct mark head;     /* as last seen, and then the committing thread's */
+    struct mark written; /* past the store's end, within a group of several pieces; or zero */
+    struct mark head;    /* as last seen, and then the committing thread's */
     struct mark reported;
     gint64 reported_at;
 

@@ -25,8 +25,8 @@ static bool claim(struct office *office, const struct sighting *sighting, GError
 {
     struct etcd_office *self = (struct etcd_office *)office;
     struct notice notice = {0};
-    g_autoptr(Json) grant =
-        etcd_call(self->etcd, "lease/grant", etcd_request("TTL", office->site->failover->lease), error);
+    g_autoptr(Json) grant = etcd_call(self->etcd, "lease/grant",
+                                      etcd_request("TTL", office->site->failover->lease), error);
     self->lease = etcd_number(grant, "ID");
     if (!self->lease)
         return grant && fail(error, "etcd granted no lease");
@@ -61,7 +61,7 @@ static bool take_up(struct office *office, const struct store *store, GError **e
     txn_delete(txn, mark_key(self->head).text, KEY_PAST_LOG);
     g_autoptr(Json) answer = txn_commit(txn, error);
     return answer && (etcd_number(txn_found(answer, 0, 0), "lease") == self->lease ||
- fail(error, "the office has changed hands"));
+                      fail(error, "the office has changed hands"));
 }
 
 static Json *post(struct etcd_office *self, const char *text, GError **error)

@@ -23,8 +23,9 @@ static bool write_name(const struct store *store, const char *file, const char *
                        GError **error)
 {
     g_autofree char *path = g_build_filename(store->dir, file, NULL);
-    return g_file_set_contents_full(
-        path, origin, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, error);
+    return g_file_set_contents_full(path, origin, -1,
+                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
+                                    0600, error);
 }
 
 static bool adopt(const struct store *store, const char *origin, GError **error)

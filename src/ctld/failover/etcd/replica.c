@@ -66,8 +66,8 @@ static Json *read_log(const struct etcd_office *self, bool only_next, GError **e
     txn_get(txn, KEY_HEAD);
     txn_get(txn, KEY_FLOOR);
     txn_get(txn, KEY_ACCOUNTED);
-    txn_get_range(txn, mark_key(self->written).text,
-                  only_next ? KEY_PAST_LOG : mark_key(past).text, only_next);
+    txn_get_range(txn, mark_key(self->written).text, only_next ? KEY_PAST_LOG : mark_key(past).text,
+                  only_next);
     return txn_commit(txn, error);
 }
 

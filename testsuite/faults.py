@@ -38,5 +38,6 @@ def hardening(build: str) -> Iterator[Command | Tests]:
 def parts(build: str, prefix: Path, short: bool) -> Iterator[Command | Tests]:
     """`build` is the build directory, and `prefix` an installed copy that every user can read."""
     yield from hardening(build)
+    yield Tests("Faults of other schedulers", ["test_complaints.py"], ["--dist", "load"])
     files = ["test_storm.py", "test_failover.py", "test_lost_nodes.py"]
     yield Tests("Failover, with real daemons", files, ["--dist", "load"])

@@ -44,6 +44,7 @@ include src/model/Local.am
 include src/proto/Local.am
 include src/client/Local.am
 include src/ctld/Local.am
+include src/ctld/test/faults/Local.am
 include src/sim/Local.am
 include src/dbd/Local.am
 include src/craned/Local.am

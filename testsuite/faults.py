@@ -37,6 +37,9 @@ def hardening(build: str) -> Iterator[Command | Tests]:
 
 def parts(build: str, prefix: Path, short: bool) -> Iterator[Command | Tests]:
     """`build` is the build directory, and `prefix` an installed copy that every user can read."""
+    seeds = ["1", "300" if short else "5000"]
+    yield Command("Building the simulation", ["make", "-s", "-C", build, "test/faults"])
+    yield Command("Simulating faults", [f"{build}/test/faults", *seeds])
     yield from hardening(build)
     yield Tests("Faults of other schedulers", ["test_complaints.py"], ["--dist", "load"])
     files = ["test_storm.py", "test_failover.py", "test_lost_nodes.py"]

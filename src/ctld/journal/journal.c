@@ -68,6 +68,17 @@ static bool begin_segment(struct journal *journal, GError **error)
     return true;
 }
 
+/* After a failed sync, Linux keeps the pages as if they were clean, and no later sync writes them.
+ * Only the last group can be such. */
+static bool write_last_group_again(const struct segment *segment)
+{
+    size_t size = segment->last_group ? segment->size - segment->last_group : 0;
+    g_autofree uint8_t *bytes = g_malloc(size);
+    errno = EIO;
+    return pread(segment->fd, bytes, size, (off_t)segment->last_group) == (ssize_t)size &&
+           write_all_at(segment->fd, bytes, size, segment->last_group);
+}
+
 /* What was read may have been only in the page cache, so it is synced before it is relied on. */
 static bool resume_segment(struct journal *journal, GError **error)
 {
@@ -79,7 +90,7 @@ static bool resume_segment(struct journal *journal, GError **error)
         if (ftruncate(segment->fd, (off_t)segment->size) < 0)
             return fail_errno(error, "cannot cut the torn tail of %s", path);
     }
-    if (fdatasync(segment->fd) < 0)
+    if (!write_last_group_again(segment) || fdatasync(segment->fd) < 0)
         return fail_errno(error, "cannot sync %s", path);
     unlink(journal->temporary_path);
     return store_sync_directory(journal->store->dir, error);

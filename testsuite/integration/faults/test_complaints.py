@@ -136,7 +136,7 @@ def test_odd_names_are_kept_whole_and_shown_safely(cluster):
     job = cluster.submit("-H", "-J", name, "--wrap", "true")
     test_accounting.caught_up(cluster)
     assert cluster.out("squeue", "-ho", "%j") == "a|b\\nc\\x1b[2Jé"
-    assert cluster.out("sacct", "-nPo", "JobName", "--name", name) == "a|b\\nc\\x1b[2Jé"
+    assert cluster.out("sacct", "-nPo", "JobName", "-j", job) == "a|b\\nc\\x1b[2Jé"
     assert "\x1b" not in cluster.out("scontrol", "show", "job", job)
 
 

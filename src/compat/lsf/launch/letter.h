@@ -1,6 +1,8 @@
 /* The controller's mail about an LSF job, for -B, -N and -Ne. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "proto/errand.pb-c.h"
 #include "util/arena.h"
 

@@ -20,6 +20,7 @@
 
 enum {
     FILTER_CHECK_SECONDS = 30,
+    WRITER_NICENESS = 10, /* a snapshot can wait, and answers cannot */
 };
 
 static const int taken_signals[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR2};
@@ -39,6 +40,7 @@ static int write_snapshot(const char *dir, const char *through)
     guint64 sequence;
     prctl(PR_SET_NAME, "cranectld");
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + WRITER_NICENESS);
     if (g_ascii_string_to_unsigned(through, 10, 1, UINT64_MAX, &sequence, &error) &&
         snapshots_write(dir, sequence, &error))
         return EXIT_SUCCESS;

@@ -10,6 +10,11 @@
 #include "util/error.h"
 #include "util/message.h"
 
+enum {
+    BUSY_PAGE_RECORDS = 1024,
+    MAX_UNWRITTEN_RECORDS = 1 << 16
+};
+
 static void set_policy(struct books *books, Policy *policy)
 {
     if (!policy->history)
@@ -86,6 +91,7 @@ struct books *books_open(const struct dbd_settings *settings, GError **error)
         .arena = arena_create(),
         .jobs = g_ptr_array_new(),
         .jobs_by_id = g_hash_table_new(NULL, NULL),
+        .stored_jobs = g_hash_table_new(NULL, NULL),
         .task_sets = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
         .free_positions = g_hash_table_new(position_hash, g_int64_equal),
         .usage = usage_create_table(),
@@ -103,6 +109,7 @@ void books_close(struct books *books)
     g_hash_table_unref(books->arrays);
     g_ptr_array_unref(books->jobs);
     g_hash_table_unref(books->jobs_by_id);
+    g_hash_table_unref(books->stored_jobs);
     g_hash_table_unref(books->task_sets);
     g_hash_table_unref(books->free_positions);
     g_hash_table_unref(books->usage);
@@ -155,13 +162,22 @@ static void write_page(struct books *books)
     job_rows_write(books);
     usage_write(books);
     arena_clear(books->arena);
+    books->unwritten_records = 0;
+}
+
+bool books_expect_more(const Feed *feed)
+{
+    return feed->kind == FEED__KIND__RECORDS && !feed->question &&
+           feed->n_records >= BUSY_PAGE_RECORDS;
 }
 
 bool books_apply(struct books *books, const Feed *feed, int64_t now, GError **error)
 {
     bool of_snapshot = feed->kind != FEED__KIND__RECORDS;
+    if (books->unwritten_records && (of_snapshot || !feed->n_records))
+        write_page(books);
     if (!of_snapshot && feed->through == books->applied.sequence)
-        return true;
+        return sql_check(books->sql, error);
     if (!books_begin(books, error))
         return false;
     if (of_snapshot && !books->unseen)
@@ -174,7 +190,9 @@ bool books_apply(struct books *books, const Feed *feed, int64_t now, GError **er
         record->time = record->time ? record->time : now;
         apply_record(books, record);
     }
-    write_page(books);
+    books->unwritten_records += feed->n_records;
+    if (!books_expect_more(feed) || books->unwritten_records >= MAX_UNWRITTEN_RECORDS)
+        write_page(books);
     while (feed->kind == FEED__KIND__SNAPSHOT_END && resync_finish_some(books))
         write_page(books);
     if (!books->unseen)
@@ -186,6 +204,7 @@ bool books_commit(struct books *books, GError **error)
 {
     if (!books->begun || books->unseen || g_hash_table_size(books->arrays))
         return true;
+    write_page(books);
     BookNotes notes = books->notes;
     notes.policy = arena_pack(books->arena, &books->policy->base);
     list_partitions(books, &notes);
@@ -203,7 +222,7 @@ bool books_commit(struct books *books, GError **error)
 
 bool books_save_amendments(struct books *books, GError **error)
 {
-    if (!books->jobs->len)
+    if (!books->jobs->len || books->unwritten_records)
         return true;
     if (!books_begin(books, error))
         return false;

@@ -27,10 +27,12 @@ struct books {
     bool has_loose_blobs;
     int64_t next_purge;
 
-    /* What the present page has changed, and is yet to be written. */
+    /* What the last pages have changed, and is yet to be written. */
     Arena *arena;
     GPtrArray *jobs;
     GHashTable *jobs_by_id;
+    GHashTable *stored_jobs; /* set of those whose rows exist, with the same keys */
+    size_t unwritten_records;
     GHashTable *task_sets;
     GHashTable *free_positions;
     GHashTable *usage;
@@ -42,6 +44,10 @@ void books_close(struct books *books);
 
 /* Opens a transaction, unless one is open. It fails if another process has moved the cursor. */
 bool books_begin(struct books *books, GError **error);
+
+/* Whether the controller is so busy that more will come before long. Rows may then stay unwritten
+ * until the next page or the commit, so that a job's start and end cost one write. */
+bool books_expect_more(const Feed *feed);
 
 /* `now` stands in for the times that a snapshot lacks. */
 bool books_apply(struct books *books, const Feed *feed, int64_t now, GError **error);

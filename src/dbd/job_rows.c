@@ -92,6 +92,8 @@ JobHistory *job_rows_take(struct books *books, uint32_t id)
                    SQL_ARGUMENTS(sql_number(id))));
     if (job)
         job_rows_put(books, job);
+    if (job && !books->unseen)
+        g_hash_table_add(books->stored_jobs, job);
     return job;
 }
 
@@ -146,6 +148,29 @@ static const char *state_of(const JobHistory *job)
     return history_was_only_requeued(job) ? "REQUEUED" : value ? value->name : "";
 }
 
+/* REPLACE would rewrite every index. */
+static void update_job(const struct books *books, const JobHistory *job, Arena *arena)
+{
+    const JobRow *row = job->row;
+    sql_run(books->sql,
+            "UPDATE {job} SET span = ?, state = ?, start_time = ?, end_time = ?, name = ?,"
+            " account = ?, partitions = ?, cpus = ?, nodes = ?, exit_code = ?, detail = ?"
+            " WHERE position = ?",
+            SQL_ARGUMENTS(
+                sql_number(span_of(row)), sql_text(state_of(job)), sql_number(row->start_time),
+                sql_number(row->end_time), sql_text(row->name), sql_text(row->spec->account),
+                sql_text(row->partition), sql_number(row->cpus), sql_number(row->node_count),
+                sql_number(row->outcome ? row->outcome->exit_code : 0),
+                sql_bytes(arena_pack(arena, &job->base)), sql_key(job->position)));
+}
+
+static int compare_positions(const void *left, const void *right)
+{
+    uint64_t a = (*(JobHistory *const *)left)->position,
+             b = (*(JobHistory *const *)right)->position;
+    return (a > b) - (a < b);
+}
+
 static void write_job(const struct books *books, const JobHistory *job, Arena *arena)
 {
     const JobRow *row = job->row;
@@ -164,15 +189,18 @@ static void write_job(const struct books *books, const JobHistory *job, Arena *a
 void job_rows_write(struct books *books)
 {
     g_autoptr(Arena) arena = arena_create();
+    g_ptr_array_sort(books->jobs, compare_positions);
     for (guint i = 0; i < books->jobs->len; i++) {
         JobHistory *job = books->jobs->pdata[i];
         job_rows_settle_eligibility(job);
         if (job->position)
-            write_job(books, job, arena);
+            (g_hash_table_contains(books->stored_jobs, job) ? update_job : write_job)(books, job,
+                                                                                      arena);
         arena_clear(arena);
     }
     g_ptr_array_set_size(books->jobs, 0);
     g_hash_table_remove_all(books->jobs_by_id);
+    g_hash_table_remove_all(books->stored_jobs);
     g_hash_table_remove_all(books->task_sets);
     g_hash_table_remove_all(books->free_positions);
 }

@@ -9,6 +9,7 @@ enum {
     FIRST_PAUSE_MS = 10,
     LONGEST_PAUSE_MS = 500,
     COMMIT_AFTER_US = G_USEC_PER_SEC,
+    BUSY_COMMIT_AFTER_US = 3 * G_USEC_PER_SEC,
 };
 
 struct service {
@@ -69,9 +70,11 @@ static bool take_feed(struct service *service, const Feed *feed, ProtobufCBinary
         return false;
     if (feed->question)
         *answer = answer_question(books, feed->question, now, service->arena);
-    else
+    else if (!books->unwritten_records)
         purge_tend(books, now);
-    bool may_wait = feed->question && g_get_monotonic_time() - books->begun < COMMIT_AFTER_US;
+    gint64 age = g_get_monotonic_time() - books->begun;
+    bool may_wait = books_expect_more(feed) ? books->unwritten_records && age < BUSY_COMMIT_AFTER_US
+                                            : feed->question && age < COMMIT_AFTER_US;
     return books_save_amendments(books, error) && sql_check(books->sql, error) &&
            (may_wait || books_commit(books, error));
 }

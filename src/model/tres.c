@@ -9,7 +9,8 @@ static Tres *find(const TresList *list, const char *name)
 {
     for (size_t i = 0; list && i < list->n_items; i++) {
         const char *own = list->items[i]->name;
-        if ((*own | 0x20) == (*name | 0x20) && g_ascii_strcasecmp(own, name) == 0)
+        if ((*own | 0x20) == (*name | 0x20) &&
+            (strcmp(own, name) == 0 || g_ascii_strcasecmp(own, name) == 0))
             return list->items[i];
     }
     return NULL;
@@ -45,9 +46,12 @@ TresList *tres_create(Arena *arena, uint64_t cpus, uint64_t memory_mib, uint64_t
 
 void tres_add_gres(Arena *arena, TresList *list, const char *name, const char *type, uint64_t count)
 {
-    tres_add(arena, list, arena_printf(arena, TRES_GRES "%s", name), count);
+    size_t length = strlen(TRES_GRES) + strlen(name);
+    char *typed = arena_alloc(arena, length + strlen(type) + 2);
+    g_stpcpy(g_stpcpy(g_stpcpy(g_stpcpy(typed, TRES_GRES), name), ":"), type);
+    tres_add(arena, list, arena_strndup(arena, typed, length), count);
     if (*type)
-        tres_add(arena, list, arena_printf(arena, TRES_GRES "%s:%s", name, type), count);
+        tres_add(arena, list, typed, count);
 }
 
 void tres_add_grants(Arena *arena, TresList *list, GresGrant *const *grants, size_t count,
@@ -173,7 +177,7 @@ TresList *tres_allocated(Arena *arena, const Allocation *allocation, const Resou
 
 static bool is_kind(const char *name, const char *prefix)
 {
-    return g_ascii_strncasecmp(name, prefix, strlen(prefix)) == 0;
+    return (*name | 0x20) == *prefix && g_ascii_strncasecmp(name, prefix, strlen(prefix)) == 0;
 }
 
 double tres_billing(const TresList *list, struct billing_rule rule)
@@ -194,11 +198,13 @@ double tres_billing(const TresList *list, struct billing_rule rule)
 
 static bool is_tracked(const char *name, char *const *tracked, size_t count)
 {
+    if (!is_kind(name, TRES_GRES) && !is_kind(name, TRES_LICENCE))
+        return true;
     for (size_t i = 0; i < count; i++) {
         if (g_ascii_strcasecmp(name, tracked[i]) == 0)
             return true;
     }
-    return !is_kind(name, TRES_GRES) && !is_kind(name, TRES_LICENCE);
+    return false;
 }
 
 void tres_settle(Arena *arena, TresList *list, struct billing_rule rule, char *const *tracked,

@@ -139,6 +139,8 @@ static uint8_t *put_fields(uint8_t *at, const uint8_t *limit, const ProtobufCMes
         if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) {
             if (is_chosen(field, message))
                 at = put_field(at, limit, field, value);
+        } else if (codec_is_blank(message, field)) {
+            continue;
         } else if (field->label == PROTOBUF_C_LABEL_NONE) {
             if (!is_empty(field->type, value))
                 at = put_field(at, limit, field, value);

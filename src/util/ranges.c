@@ -49,6 +49,16 @@ bool ranges_contain(struct ranges set, uint32_t value)
     return at < set.count && set.bounds[at] <= value;
 }
 
+bool ranges_contain_all(struct ranges set, struct ranges members)
+{
+    for (size_t i = 0; i < members.count; i += 2) {
+        size_t at = find(set, members.bounds[i + 1]);
+        if (at == set.count || set.bounds[at] > members.bounds[i])
+            return false;
+    }
+    return true;
+}
+
 uint32_t ranges_stride(struct ranges set)
 {
     if (set.count <= 2)

@@ -25,6 +25,9 @@ uint64_t ranges_size(struct ranges set);
 bool ranges_equal(struct ranges a, struct ranges b);
 bool ranges_contain(struct ranges set, uint32_t value);
 
+/* No two ranges of the set may be adjacent, as is so for any that can change. */
+bool ranges_contain_all(struct ranges set, struct ranges members);
+
 /* The distance between all neighbouring members: 1 for a lone member, and 0 if it varies. */
 uint32_t ranges_stride(struct ranges set);
 

@@ -9,7 +9,7 @@
 enum {
     MAX_DIALLING = 32,
     MAX_ENDS_UNDER_WAY = 2048,
-    TICK_MS = 100,
+    TICK_MS = 10,
 };
 
 struct run {
@@ -42,6 +42,8 @@ struct fleet {
     uint32_t ends_under_way;
     uint32_t heartbeat_interval;
     uint64_t heartbeats;
+    uint64_t ticked_ms;
+    uint64_t owed; /* heartbeats, times the interval in milliseconds */
     uv_timer_t tick;
 };
 
@@ -226,10 +228,13 @@ static void on_tick(uv_timer_t *timer)
 {
     struct fleet *fleet = timer->data;
     uint32_t nodes = fleet->bench->workload->nodes;
-    uint32_t ticks = fleet->heartbeat_interval * (1000 / TICK_MS);
+    uint64_t interval_ms = fleet->heartbeat_interval * UINT64_C(1000);
+    uint64_t passed_ms = MIN(uv_now(timer->loop) - fleet->ticked_ms, interval_ms);
+    fleet->ticked_ms = uv_now(timer->loop);
     Heartbeat heartbeat = HEARTBEAT__INIT;
     heartbeat.load_hundredths = 100;
-    for (uint32_t left = ticks ? (nodes + ticks - 1) / ticks : 0; left; left--)
+    for (fleet->owed += nodes * passed_ms; interval_ms && fleet->owed >= interval_ms;
+         fleet->owed -= interval_ms)
         report(fleet, fleet->heartbeats++ % nodes, &REPORT(HEARTBEAT, heartbeat, &heartbeat));
 }
 

@@ -28,6 +28,7 @@ struct journal {
     bool broken;
     uint64_t last_durable;
     uint64_t reserved_to;
+    uint64_t roomy_in;    /* the first record of the last group for which the disk had space */
     char *path;           /* of the last segment */
     char *temporary_path; /* its name until its first group is durable */
     bool unnamed;
@@ -298,9 +299,11 @@ static int extend_reserve(struct journal *journal, uint64_t bytes)
     const struct segment *segment = last_segment(journal);
     uint64_t wanted = segment->size + journal->open.bytes->len + bytes + RESERVE_BYTES;
     struct statvfs disk;
-    if (fstatvfs(segment->fd, &disk) == 0 && disk.f_blocks &&
+    bool is_known = journal->open.count && journal->roomy_in == journal->open.first_sequence;
+    if (!is_known && fstatvfs(segment->fd, &disk) == 0 && disk.f_blocks &&
         (uint64_t)disk.f_bavail * disk.f_frsize < RESERVE_STEP_BYTES)
         return ENOSPC;
+    journal->roomy_in = journal->open.count ? journal->open.first_sequence : 0;
     if (wanted <= journal->reserved_to)
         return 0;
     wanted += RESERVE_STEP_BYTES;

@@ -8,7 +8,8 @@
 #include "util/error.h"
 
 enum {
-    GROUP_BYTES = 256 << 10
+    GROUP_BYTES = 256 << 10,
+    WRITE_OUT_BYTES = 1 << 20,
 };
 
 struct snapshot_file {
@@ -26,6 +27,11 @@ struct snapshot_file {
 static void append(struct snapshot_file *file, const void *bytes, size_t size)
 {
     if (!file->error && !write_all_at(file->fd, bytes, size, file->size))
+        error_set_errno(&file->error, "cannot write %s", file->path);
+    /* If all were left to the last sync, the journal's own would wait behind it. */
+    if (!file->error && file->size % WRITE_OUT_BYTES + size >= WRITE_OUT_BYTES &&
+        sync_file_range(file->fd, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE) < 0 &&
+        errno != ENOSYS)
         error_set_errno(&file->error, "cannot write %s", file->path);
     file->size += size;
 }

@@ -4,11 +4,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #include "util/error.h"
+#include "util/heap.h"
 
 static const char segment_prefix[] = "journal-";
 static const char snapshot_prefix[] = "snapshot-";
@@ -72,16 +74,29 @@ static bool replay_group(struct replay *replay, struct stored_group *group, Aren
     return true;
 }
 
+/* What has been read would count as the process's memory until the whole file was unmapped. */
+static void let_go(const struct replay *replay, size_t *kept_from)
+{
+    enum {
+        STEP_BYTES = 4 << 20
+    };
+    for (; replay->offset - *kept_from >= STEP_BYTES; *kept_from += STEP_BYTES)
+        madvise((void *)(replay->bytes + *kept_from), STEP_BYTES, MADV_DONTNEED);
+}
+
 /* Stops before the first group that is not intact. */
 static bool replay_groups(struct replay *replay, GError **error)
 {
     g_autoptr(Arena) arena = arena_create();
     struct stored_group group;
+    size_t kept_from = 0;
     replay->offset = FILE_HEADER_BYTES;
     while (group_decode(&group, replay->bytes + replay->offset, replay->size - replay->offset,
                         replay->salt)) {
         if (!replay_group(replay, &group, arena, error))
             return false;
+        let_go(replay, &kept_from);
+        heap_tend();
     }
     return true;
 }
@@ -122,6 +137,16 @@ static bool open_snapshot(struct store *store, uint64_t sequence, GError **error
         return fail(error, "%s is corrupt at offset %jd: its end is missing or damaged", path,
                     (intmax_t)MAX(size - FOOTER_BYTES, 0));
     }
+    size_t index_bytes = get_u64(footer) * INDEX_ENTRY_BYTES;
+    g_autofree uint8_t *index = g_malloc(index_bytes);
+    if (pread(fd, index, index_bytes, size - FOOTER_BYTES - (off_t)index_bytes) !=
+        (ssize_t)index_bytes) {
+        error_set_errno(error, "cannot read %s", path);
+        close(fd);
+        return false;
+    }
+    g_free(store->snapshot_index);
+    store->snapshot_index = g_steal_pointer(&index);
     if (store->snapshot_sequence)
         close(store->snapshot_fd);
     store->snapshot_fd = fd;
@@ -259,22 +284,20 @@ void store_destroy(struct store *store)
     if (store->snapshot_sequence)
         close(store->snapshot_fd);
     g_array_unref(store->segments);
+    g_free(store->snapshot_index);
     g_free(store->dir);
     g_free(store);
 }
 
 static bool find_in_snapshot(const struct store *store, uint64_t id, struct record_place *place)
 {
-    uint64_t index = store->snapshot_size - trailer_size(store->snapshot_blobs);
+    const uint8_t *index = store->snapshot_index;
     for (uint64_t low = 0, high = store->snapshot_blobs; low < high;) {
         uint64_t middle = (low + high) / 2;
-        uint8_t entry[INDEX_ENTRY_BYTES];
-        if (pread(store->snapshot_fd, entry, sizeof entry,
-                  (off_t)(index + middle * sizeof entry)) != sizeof entry)
-            return false;
+        const uint8_t *entry = index + middle * INDEX_ENTRY_BYTES;
         *place = (struct record_place){0, get_u64(entry + 8), (uint32_t)get_u64(entry + 16)};
         if (get_u64(entry) == id)
-            return place->length <= index;
+            return place->length <= store->snapshot_size;
         if (get_u64(entry) < id)
             low = middle + 1;
         else
@@ -337,6 +360,27 @@ static bool is_obsolete(const char *name, uint64_t snapshot_sequence)
     return g_str_has_prefix(name, snapshot_prefix) && strstr(name, ".part-");
 }
 
+static void *close_discarded(void *fd)
+{
+    close(GPOINTER_TO_INT(fd));
+    return NULL;
+}
+
+/* A file's space is freed when it is last closed, which takes a fifth of a second for a gigabyte.
+ */
+void store_discard(const char *path)
+{
+    enum {
+        LARGE_BYTES = 8 << 20
+    };
+    struct stat status;
+    bool is_large = stat(path, &status) == 0 && status.st_size > LARGE_BYTES;
+    int fd = is_large ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    unlink(path);
+    if (fd >= 0)
+        g_thread_unref(g_thread_new("discard", close_discarded, GINT_TO_POINTER(fd)));
+}
+
 void store_delete_obsolete(const char *dir, uint64_t snapshot_sequence)
 {
     g_autoptr(GDir) listing = g_dir_open(dir, 0, NULL);
@@ -345,7 +389,7 @@ void store_delete_obsolete(const char *dir, uint64_t snapshot_sequence)
         g_autofree char *kept = g_build_filename(dir, UNREAD_FOLDER, name, NULL);
         if (is_obsolete(name, snapshot_sequence) &&
             (!g_str_has_prefix(name, segment_prefix) || rename(path, kept) < 0))
-            unlink(path);
+            store_discard(path);
     }
 }
 

@@ -35,6 +35,7 @@ struct store {
     uint64_t snapshot_sequence; /* 0: there is none */
     uint64_t snapshot_size;
     uint64_t snapshot_blobs;
+    uint8_t *snapshot_index;
     GArray *segments; /* oldest first */
     uint64_t last_sequence;
     uint32_t last_epoch;
@@ -69,5 +70,8 @@ bool store_adopt_snapshot(struct store *store, uint64_t sequence, GError **error
 
 /* Deletes what a snapshot has replaced, and unfinished snapshots. Any thread may call it. */
 void store_delete_obsolete(const char *dir, uint64_t snapshot_sequence);
+
+/* Deletes a file, without waiting for the disk. */
+void store_discard(const char *path);
 
 bool store_sync_directory(const char *dir, GError **error);

@@ -18,7 +18,7 @@
 #include "ctld/policy/watchers.h"
 
 enum {
-    MAX_TIMERS_PER_RUN = 2000
+    MAX_TIMERS_PER_RUN = 500
 };
 
 struct policy *policy_create(struct state *state, struct policy_host host, int64_t now)

@@ -14,7 +14,7 @@ static int compare_ages(const struct standing *a, const struct standing *b)
     return job_compare_age(a->entry->job, b->entry->job);
 }
 
-static int compare_standings(const struct standing *a, const struct standing *b)
+int compare_standings(const struct standing *a, const struct standing *b)
 {
     if (a->precedence != b->precedence)
         return a->precedence > b->precedence ? -1 : 1;
@@ -30,7 +30,7 @@ static uint64_t precedence_of(const struct policy *policy, const struct entry *e
            MIN(entry->shape->outline.partition->config->tier, INT32_MAX);
 }
 
-static struct standing standing_of(const struct policy *policy, const struct entry *entry)
+struct standing standing_of(const struct policy *policy, const struct entry *entry)
 {
     int64_t rank = (order_is_predictive(policy) ? order_rank : entry_rank)(policy, entry);
     return (struct standing){precedence_of(policy, entry), rank, priority_since(policy, entry->job),
@@ -159,13 +159,39 @@ void queue_park(struct policy *policy, struct cohort *cohort, GSequence *parked)
     cohort->parking = g_sequence_append(parked, cohort);
 }
 
+static uint32_t least_time_of(const struct cohort *cohort)
+{
+    return cohort->time_min || cohort->deadline ? 0 : cohort->time_limit;
+}
+
+bool shape_has_shorter(struct shape *shape, uint32_t time_limit)
+{
+    uint32_t least = UINT32_MAX;
+    if (shape->least_time >= time_limit)
+        return false;
+    for (const struct treap_node *at = shape->cohorts.first; at; at = treap_next(at)) {
+        least = MIN(least, least_time_of(cohort_at(at)));
+        if (least < time_limit)
+            return true;
+    }
+    shape->least_time = least;
+    return false;
+}
+
+void queue_reopen(struct policy *policy, struct cohort *cohort)
+{
+    struct shape *shape = cohort->shape;
+    shape->least_time = MIN(shape->least_time, least_time_of(cohort));
+    treap_insert(&shape->cohorts, &cohort->place, compare_cohorts, NULL);
+    if (is_best(cohort))
+        rekey(policy, shape);
+}
+
 void queue_open(struct policy *policy, struct cohort *cohort)
 {
     g_clear_pointer(&cohort->parking, g_sequence_remove);
     cohort->best = standing_of(policy, entry_at(cohort->entries.first));
-    treap_insert(&cohort->shape->cohorts, &cohort->place, compare_cohorts, NULL);
-    if (is_best(cohort))
-        rekey(policy, cohort->shape);
+    queue_reopen(policy, cohort);
 }
 
 /* Its first entry, or that entry's rank, has changed. */
@@ -261,6 +287,7 @@ void queue_add(struct policy *policy, struct entry *entry)
     struct cohort *cohort = entry->cohort = known ? known : cohort_create(policy, &key);
     treap_insert(&cohort->entries, &entry->place, compare_entries, policy);
     policy->queued++;
+    entry->shape->has_had_leaders |= entry->job->components != 0;
     if (!known) {
         queue_open(policy, cohort);
         policy->pass_needed = true;

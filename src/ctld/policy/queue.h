@@ -15,6 +15,9 @@ void queue_remove(struct policy *policy, struct entry *entry);
 void queue_close(struct policy *policy, struct cohort *cohort);
 void queue_open(struct policy *policy, struct cohort *cohort);
 
+/* For one that was closed since the queue was last ranked, and whose jobs have not changed. */
+void queue_reopen(struct policy *policy, struct cohort *cohort);
+
 /* Closes a cohort, which is in `parked` until it is opened or emptied. */
 void queue_park(struct policy *policy, struct cohort *cohort, GSequence *parked);
 
@@ -50,6 +53,11 @@ struct entry *shape_head(const struct shape *shape);
 /* Appends the first entry of each of its open cohorts, best first, until there are `most`. */
 void shape_add_heads(const struct shape *shape, GPtrArray *entries, size_t most);
 
+/* Whether any of its open cohorts might do with less time. */
+bool shape_has_shorter(struct shape *shape, uint32_t time_limit);
+
+struct standing standing_of(const struct policy *policy, const struct entry *entry);
+int compare_standings(const struct standing *a, const struct standing *b);
 int entry_compare(const struct policy *policy, const struct entry *a, const struct entry *b);
 
 /* Once policy->ranking_round has grown, this moves so many cohorts to where they now belong. */

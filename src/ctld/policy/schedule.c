@@ -6,10 +6,15 @@
 #include "ctld/policy/emit.h"
 #include "ctld/policy/het/start.h"
 #include "ctld/policy/place/allocate.h"
+#include "ctld/policy/place/holdings.h"
 #include "ctld/policy/preempt/preempt.h"
 #include "ctld/policy/queue.h"
 #include "ctld/policy/quota.h"
 #include "ctld/policy/shapes.h"
+
+enum {
+    FEW_NODES = 8
+};
 
 struct pass {
     struct policy *policy;
@@ -34,7 +39,7 @@ static void undo_waiting(struct pass *pass)
 {
     plan_start_over(pass->policy);
     for (size_t i = 0; i < pass->passed_over->len; i++)
-        queue_open(pass->policy, pass->passed_over->pdata[i]);
+        queue_reopen(pass->policy, pass->passed_over->pdata[i]);
     g_ptr_array_set_size(pass->passed_over, 0);
     g_ptr_array_set_size(pass->stopped, 0);
     g_ptr_array_set_size(pass->behind, 0);
@@ -42,11 +47,16 @@ static void undo_waiting(struct pass *pass)
     pass->policy->passes++;
 }
 
-/* Whether starting it can change what the pass has left behind, which must then be done again. */
-static bool affects_jobs_ahead(const struct job *job)
+/* Whether starting it can change what the pass has left behind, which must then be done again. Its
+ * effect on the plan is left to plan_wants_renewing. */
+static bool affects_jobs_ahead(const struct pass *pass, const struct entry *entry)
 {
-    return job->ticket->entry_count > 1 || job_spec(job)->resources->n_licences ||
-           (job->array && job->array->info.throttle);
+    const struct job *job = entry->job;
+    if (job->ticket->entry_count > 1 || pass->way.allocation)
+        return true;
+    return (pass->stopped->len || pass->policy->preemption) &&
+           (job_spec(job)->resources->n_licences || (job->array && job->array->info.throttle) ||
+            (plan_has_jobs_ahead(pass->policy) && quota_is_shared(pass->policy, entry)));
 }
 
 static Placement placement_on(struct policy *policy, const struct entry *entry,
@@ -91,8 +101,8 @@ static void start(struct pass *pass, const struct entry *entry)
     JobStarted started = JOB_STARTED__INIT;
     started.backfilled = plan_has_jobs_ahead(policy);
     policy->last_pass.backfilled += started.backfilled;
-    if (affects_jobs_ahead(job) || pass->way.allocation ||
-        (started.backfilled && quota_is_shared(policy, entry)) || plan_wants_renewing(policy))
+    entry->shape->fitted_in = policy->passes;
+    if (affects_jobs_ahead(pass, entry) || plan_wants_renewing(policy))
         undo_waiting(pass);
     if (job_is_array_rest(job))
         job = emit_split(policy, job->array, g_array_index(job->array->pending, uint32_t, 0));
@@ -126,12 +136,14 @@ static void stop_if_strict(struct pass *pass, const struct entry *entry)
         g_ptr_array_add(pass->stopped, (void *)shape->outline.partition);
 }
 
-/* For an entry that has room in the pass's spot, as the nodes are now. */
+/* Unless the plan may hinder the entry, the pass's spot must hold the room that it has now. */
 static bool fits_around_others(struct pass *pass, const struct entry *entry)
 {
     struct policy *policy = pass->policy;
-    struct candidate candidate = candidate_of(policy, entry, plan_consult(policy, entry));
-    if (plan_has_jobs_ahead(policy) || policy->seats->holdings->len)
+    bool is_hindered = plan_may_hinder(policy, entry);
+    struct candidate candidate =
+        candidate_of(policy, entry, is_hindered ? plan_consult(policy, entry) : 0);
+    if (is_hindered || policy->seats->holdings->len)
         return spot_find_now(policy, &candidate, &pass->spot);
     return spot_open(policy, &candidate, (struct footing){0}, policy->now, candidate.time_limit,
                      &pass->spot);
@@ -143,6 +155,33 @@ enum verdict {
     SHAPE_WAITS,
 };
 
+/* Until the pass starts over, nodes only fill and later jobs heed more claims. So if nothing sets a
+ * job apart from its shape's others, none of those fits for as long as it did not. */
+static bool stands_for_its_shape(const struct policy *policy, const struct entry *entry)
+{
+    return !policy->preemption && entry->job->ticket->entry_count == 1 && !entry->job->components &&
+           !job_spec(entry->job)->time_min && !holdings_are_magnetic(policy->seats);
+}
+
+static enum verdict turn_down(struct policy *policy, const struct entry *entry)
+{
+    struct shape *shape = entry->shape;
+    uint32_t time_limit = schedule_time_limit(policy, entry);
+    if (shape->refused_in != policy->passes || time_limit < shape->refused_time)
+        shape->refused_time = time_limit;
+    shape->refused_in = policy->passes;
+    return shape->has_had_leaders || shape_has_shorter(shape, shape->refused_time) ? COHORT_WAITS
+                                                                                   : SHAPE_WAITS;
+}
+
+/* A search that ignores claims may spare the plan, or show that the whole shape must wait. */
+static bool is_worth_a_plain_search(const struct policy *policy, const struct entry *entry)
+{
+    const struct shape *shape = entry->shape;
+    return !plan_is_consulted(policy) || !plan_may_hinder(policy, entry) ||
+           (shape->fitted_in != policy->passes && shape->outline.demand.min_nodes <= FEW_NODES);
+}
+
 static enum verdict try_entry(struct pass *pass, const struct entry *entry)
 {
     struct policy *policy = pass->policy;
@@ -150,8 +189,19 @@ static enum verdict try_entry(struct pass *pass, const struct entry *entry)
     struct search search = {SEARCH_NOW, .uid = entry->job->uid};
     if (shape->blocked_in == policy->release_epoch || shape_lacking_licence(policy, shape))
         return SHAPE_WAITS;
-    if (select_nodes(policy->seats, &shape->outline, &search, pass->spot.choices))
-        return fits_around_others(pass, entry) ? FITS : COHORT_WAITS;
+    bool is_typical = stands_for_its_shape(policy, entry);
+    if (is_typical && shape->refused_in == policy->passes &&
+        schedule_time_limit(policy, entry) >= shape->refused_time)
+        return turn_down(policy, entry);
+    if (is_typical && !is_worth_a_plain_search(policy, entry)
+            ? select_may_fit(policy->seats, &shape->outline)
+            : select_nodes(policy->seats, &shape->outline, &search, pass->spot.choices)) {
+        pass->spot.met_owner = false;
+        if (fits_around_others(pass, entry))
+            return FITS;
+        shape->fitted_in = 0;
+        return is_typical && !pass->spot.met_owner ? turn_down(policy, entry) : COHORT_WAITS;
+    }
     if (search.met_owner)
         return COHORT_WAITS;
     shape->blocked_in = policy->release_epoch;

@@ -70,8 +70,14 @@ struct shape *shape_acquire(struct policy *policy, const Resources *resources,
 {
     g_auto(Packed) packed;
     packed_fill(&packed, resources);
+    return shape_acquire_packed(policy, resources, packed.bytes, partition);
+}
+
+struct shape *shape_acquire_packed(struct policy *policy, const Resources *resources,
+                                   ProtobufCBinaryData packed, const struct partition *partition)
+{
     struct shape key; /* it is large, and only what is compared is set */
-    key.key = packed.bytes;
+    key.key = packed;
     key.hash = (uint32_t)XXH3_64bits_withSeed(key.key.data, key.key.len, partition->index);
     key.outline.partition = partition;
     struct shape *shape = g_hash_table_lookup(policy->shapes, &key);

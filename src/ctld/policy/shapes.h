@@ -8,6 +8,9 @@ void shapes_clear(struct policy *policy);
 
 struct shape *shape_acquire(struct policy *policy, const Resources *resources,
                             const struct partition *partition);
+/* The same, for resources whose packed form is at hand. */
+struct shape *shape_acquire_packed(struct policy *policy, const Resources *resources,
+                                   ProtobufCBinaryData packed, const struct partition *partition);
 void shape_release(struct policy *policy, struct shape *shape);
 
 /* Whether the nodes that are available could run it, once they were empty. */

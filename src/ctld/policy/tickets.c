@@ -43,7 +43,7 @@ static struct shape *acquire_shape(struct policy *policy, const struct job *job,
                                    const struct partition *partition)
 {
     if (!job_spec(job)->resources->switches || switches_are_awaited(policy, job))
-        return terms_acquire_shape(policy, job_spec(job), partition);
+        return terms_acquire_job_shape(policy, job, partition);
     JobSpec spec = *job_spec(job);
     Resources resources = *spec.resources;
     resources.switches = ANY_SWITCHES;

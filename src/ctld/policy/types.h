@@ -36,8 +36,13 @@ struct shape {
     uint32_t least_cpus;
     bool fits_ever;
     bool fits_available;
-    uint64_t available_in;   /* the epoch of availability for which that was found */
-    uint64_t blocked_in;     /* the epoch of releases in which it did not fit */
+    uint64_t available_in; /* the epoch of availability for which that was found */
+    uint64_t blocked_in;   /* the epoch of releases in which it did not fit */
+    uint64_t fitted_in;    /* the pass in which it last started a job: see policy->passes */
+    uint64_t refused_in;   /* the pass in which claims left it no room for so long: */
+    uint32_t refused_time;
+    uint32_t least_time;     /* no open cohort's job can do with less */
+    bool has_had_leaders;    /* of heterogeneous jobs */
     struct treap cohorts;    /* those that are open, best first */
     struct treap_node place; /* in the queue, if it has any */
     struct standing best;    /* of the first of those */

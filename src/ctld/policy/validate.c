@@ -7,6 +7,7 @@
 #include "ctld/policy/place/demand.h"
 #include "model/expression.h"
 #include "proto/status.h"
+#include "util/codec.h"
 #include "util/hostlist.h"
 
 /* Far beyond any real date, and far from overflow. */
@@ -106,8 +107,8 @@ bool validate_spec(const JobSpec *spec, GError **error)
         return refuse(error, STATUS__MALFORMED, "there is no signal %u", spec->warning->signal);
     if (!dependency_is_valid(spec->dependency))
         return refuse(error, STATUS__BAD_DEPENDENCY, "the dependency is malformed or too deep");
-    return check_size(job_spec__get_packed_size(spec), MAX_SPEC_BYTES,
-                      "bytes in the job's description", error) &&
+    return check_size(codec_packed_size(spec), MAX_SPEC_BYTES, "bytes in the job's description",
+                      error) &&
            check_texts(spec, error) && extras_validate(spec, error) &&
            check_size(spec->n_partitions, MAX_JOB_PARTITIONS, "partitions", error) &&
            check_size(spec->dependency ? spec->dependency->n_terms : 0, MAX_DEPENDENCY_TERMS,

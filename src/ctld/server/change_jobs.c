@@ -12,6 +12,7 @@
 #include "ctld/server/room.h"
 #include "ctld/server/selection.h"
 #include "proto/status.h"
+#include "util/codec.h"
 
 enum {
     RECORD_OVERHEAD_BYTES = 1024, /* what a job's records add to its request */
@@ -35,7 +36,7 @@ bool handle_submit(struct server *server, struct call *call, GError **error)
     bool adds_job = !submit->trial &&
                     !state_job_of_request(server->state, call->caller.uid, submit->request_id);
     size_t overhead = (submit->n_components + 1) * RECORD_OVERHEAD_BYTES;
-    if (adds_job && !room_check(server, submit__get_packed_size(submit) + overhead, error))
+    if (adds_job && !room_check(server, codec_packed_size(submit) + overhead, error))
         return false;
     if (!submit_job(server->policy, &call->caller, submit, submitted, &subject, error)) {
         call->reply.subject = subject ? (char *)subject : "";

@@ -6,14 +6,49 @@
 #include "ctld/state/blobs.h"
 #include "ctld/state/submissions.h"
 #include "util/log.h"
+#include "util/message.h"
+
+enum {
+    RECENT_BLOBS = 1024,
+    MAX_RECENT_BLOB_BYTES = 16 << 10
+};
+
+Blob **launch_create_cache(void)
+{
+    return g_new0(Blob *, RECENT_BLOBS);
+}
+
+void launch_destroy_cache(Blob **recent)
+{
+    for (size_t i = 0; i < RECENT_BLOBS; i++)
+        g_free(recent[i]);
+    g_free(recent);
+}
+
+/* Jobs that start together mostly have the same script and environment. */
+static const Blob *read_blob(const struct server *server, uint64_t id, Arena *arena, GError **error)
+{
+    Blob **recent = &server->recent_blobs[id % RECENT_BLOBS];
+    if (*recent && (*recent)->id == id) {
+        Blob *copy = arena_memdup(arena, *recent, sizeof *copy);
+        copy->data.data = arena_memdup(arena, copy->data.data, copy->data.len);
+        return copy;
+    }
+    const Blob *blob = store_read_blob(journal_store(server->journal), id,
+                                       state_blob(server->state, id)->place, arena, error);
+    if (blob && blob->data.len <= MAX_RECENT_BLOB_BYTES) {
+        g_free(*recent);
+        *recent = message_clone(blob);
+    }
+    return blob;
+}
 
 static bool read_part(const struct server *server, const uint64_t *ids, size_t count, Arena *arena,
                       ProtobufCBinaryData *part, GError **error)
 {
     *part = (ProtobufCBinaryData){0, count > 1 ? arena_alloc(arena, count * BLOB_MAX_BYTES) : NULL};
     for (size_t i = 0; i < count; i++) {
-        const Blob *blob = store_read_blob(journal_store(server->journal), ids[i],
-                                           state_blob(server->state, ids[i])->place, arena, error);
+        const Blob *blob = read_blob(server, ids[i], arena, error);
         if (!blob)
             return false;
         if (count == 1) {

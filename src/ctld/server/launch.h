@@ -3,6 +3,9 @@
 
 #include "ctld/server/types.h"
 
+Blob **launch_create_cache(void);
+void launch_destroy_cache(Blob **recent);
+
 bool launch_read_script(const struct server *server, const struct job *job, Arena *arena,
                         ProtobufCBinaryData *script, GError **error);
 

@@ -83,12 +83,21 @@ static bool check_understood(const struct call *call, const struct route *route,
                            part->unknown_fields->tag, part->descriptor->name);
 }
 
+/* Submissions that arrive together are scheduled together. */
+static bool needs_settled_state(const Request *request)
+{
+    if (request->call_case == REQUEST__CALL_SUBMIT)
+        return request->submit->trial;
+    return request->call_case != REQUEST__CALL_FOLLOW &&
+           request->call_case != REQUEST__CALL_GET_STATISTICS;
+}
+
 void requests_answer(struct server *server, struct call *call)
 {
     const struct route *route = &routes[call->request->call_case];
     g_autoptr(GError) error = NULL;
-    /* Submissions that arrive together are scheduled together. All else sees a settled state. */
-    if (call->request->call_case != REQUEST__CALL_SUBMIT || call->request->submit->trial)
+
+    if (needs_settled_state(call->request))
         statistics_run_policy(server);
     handler *handle = screening_is_due(server, call) ? screening_begin : route->handle;
     if (!check_understood(call, route, &error) || !handle(server, call, &error)) {

@@ -9,6 +9,7 @@
 #include "ctld/server/events.h"
 #include "ctld/server/follower.h"
 #include "ctld/server/groups.h"
+#include "ctld/server/launch.h"
 #include "ctld/server/launchers.h"
 #include "ctld/server/leadership.h"
 #include "ctld/server/orders.h"
@@ -26,6 +27,7 @@
 #include "ctld/state/state.h"
 #include "proto/credential.h"
 #include "util/error.h"
+#include "util/heap.h"
 #include "util/log.h"
 
 /* The loop wakes at least this often, to notice a clock that was set, silence, and free space. */
@@ -33,6 +35,8 @@ enum {
     MAX_SLEEP_MS = 1000,
     CLOSING_PATIENCE_MS = 1000,
     STEPPING_DOWN_PATIENCE_MS = 5000, /* longer than a link lingers */
+    FLOOD_FRAMES = 64,
+    FLOOD_PATIENCE_US = 20000,
 };
 
 static void replay(const Record *record, struct record_place place, void *server)
@@ -77,6 +81,7 @@ static void on_frame(struct link *link, const struct frame *frame, void *arg)
     struct server *server = arg;
     if (server->closing)
         return;
+    server->frames_in_turn++;
     if (frame->kind == FRAME_REQUEST && !leadership_is_sure(server)) {
         link_send_refusal(link, frame->tag, STATUS__UNREACHABLE, "it is not sure that it leads");
     } else if (frame->kind == FRAME_REQUEST) {
@@ -112,6 +117,15 @@ static void set_alarm(struct server *server)
     uv_timer_start(&server->alarm, on_alarm, CLAMP(wait_ms, 0, MAX_SLEEP_MS), 0);
 }
 
+/* A pass costs as much for a few ends as for many, so it waits a little for a flood to be read. */
+static bool is_flooded(struct server *server)
+{
+    bool flooded = server->frames_in_turn >= FLOOD_FRAMES &&
+                   g_get_monotonic_time() - server->last_pass_end < FLOOD_PATIENCE_US;
+    server->frames_in_turn = 0;
+    return flooded;
+}
+
 /* Runs after each batch of inputs, before the loop sleeps. */
 static void on_turn(uv_prepare_t *handle)
 {
@@ -122,7 +136,10 @@ static void on_turn(uv_prepare_t *handle)
         return;
     }
     policy_set_time(server->policy, server_clock());
-    statistics_run_policy(server);
+    if (is_flooded(server))
+        policy_prepare(server->policy);
+    else
+        statistics_run_policy(server);
     waiters_tend(server, requests_answer);
     orders_send_probes(server);
     launchers_tend(server);
@@ -143,6 +160,7 @@ static void on_turn(uv_prepare_t *handle)
     follower_tend(server);
     customs_tend(server->customs);
     statistics_end_turn(server);
+    heap_tend();
     set_alarm(server);
 }
 
@@ -228,6 +246,7 @@ struct server *server_create(uv_loop_t *loop, const struct server_setup *setup, 
         .start_time = server_clock(),
         .own_uid = geteuid(),
         .agents = g_hash_table_new(g_str_hash, g_str_equal),
+        .recent_blobs = launch_create_cache(),
         .launchers = launchers_create(),
         .waiters = waiters_create(),
         .waiter_bytes = g_hash_table_new(NULL, NULL),
@@ -327,6 +346,7 @@ bool server_destroy(struct server *server)
     g_hash_table_unref(server->waiters);
     g_hash_table_unref(server->waiter_bytes);
     launchers_destroy(server->launchers);
+    launch_destroy_cache(server->recent_blobs);
     g_array_unref(server->stirred_jobs);
     g_queue_clear_full(&server->probes, g_free);
     statistics_destroy(server->statistics);

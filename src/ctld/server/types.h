@@ -73,8 +73,11 @@ struct server {
     GHashTable *waiter_bytes; /* by uid */
     GArray *stirred_jobs;     /* ids whose waiters have news */
     uint64_t waiters_checked_ms;
-    GQueue probes;      /* see orders.c */
-    GHashTable *groups; /* see groups.c */
+    GQueue probes;       /* see orders.c */
+    GHashTable *groups;  /* see groups.c */
+    Blob **recent_blobs; /* see launch.c */
+    unsigned frames_in_turn;
+    int64_t last_pass_end; /* 0 if it was cut short */
     struct launchers *launchers;
     struct user_ids *user_ids;
     struct predictor *predictor;

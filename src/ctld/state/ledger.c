@@ -1,6 +1,7 @@
 #include "ctld/state/ledger.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "ctld/state/accounts.h"
 #include "model/tres.h"
@@ -48,7 +49,9 @@ const Meter *ledger_of_qos(const struct state *state, uint32_t id)
 static Meter__Dial *find_dial(const Meter *meter, const char *name)
 {
     for (size_t i = 0; meter && i < meter->n_dials; i++) {
-        if (g_ascii_strcasecmp(meter->dials[i]->name, name) == 0)
+        const char *own = meter->dials[i]->name;
+        if ((*own | 0x20) == (*name | 0x20) &&
+            (strcmp(own, name) == 0 || g_ascii_strcasecmp(own, name) == 0))
             return meter->dials[i];
     }
     return NULL;
@@ -94,6 +97,8 @@ double meter_committed(const Meter *meter, const char *dial, int64_t now)
 
 static void advance(Meter *meter, int64_t now)
 {
+    if (now <= meter->time)
+        return;
     struct decay decay = decay_over(meter, now - meter->time);
     for (size_t i = 0; i < meter->n_dials; i++) {
         meter->dials[i]->used = reading(meter->dials[i], decay);

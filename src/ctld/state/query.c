@@ -66,6 +66,11 @@ static bool visit_name(const char *name, void *arg)
 bool state_visit_nodes(const struct state *state, const char *list,
                        void (*visit)(struct node *node, void *arg), void *arg)
 {
+    struct node *only = strpbrk(list, "[,") ? NULL : state_node(state, list);
+    if (only) {
+        visit(only, arg);
+        return true;
+    }
     struct node_visit walk = {state, visit, arg, .all_known = true};
     return hostlist_foreach(list, visit_name, &walk, NULL) && walk.all_known;
 }

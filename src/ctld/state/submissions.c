@@ -150,3 +150,8 @@ Payload submission_payload(const struct submission *submission)
     payload.invocation = payload.environment + payload.n_environment;
     return payload;
 }
+
+ProtobufCBinaryData submission_packed_resources(const struct submission *submission)
+{
+    return submission->resources->bytes;
+}

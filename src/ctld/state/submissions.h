@@ -11,5 +11,6 @@ struct submission *submission_create(struct state *state, const JobSpec *spec,
                                      const Payload *payload);
 void submission_release(struct state *state, struct submission *submission);
 
-/* It points into the submission. */
+/* These point into the submission. */
+ProtobufCBinaryData submission_packed_resources(const struct submission *submission);
 Payload submission_payload(const struct submission *submission);

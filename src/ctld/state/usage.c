@@ -58,16 +58,9 @@ uint64_t usage_free_parts(const struct node *node, size_t entry, size_t device)
     return parts - MIN(used, parts);
 }
 
-/* Whether every member is among the free ones. */
-static bool all_free(const GArray *free, struct ranges members)
-{
-    g_autoptr(GArray) both = ranges_intersect(members, RANGES_OF(free));
-    return ranges_size(RANGES_OF(both)) == ranges_size(members);
-}
-
 static void take(struct node *node, GArray *free, struct ranges members)
 {
-    node->overlapping = node->overlapping || !all_free(free, members);
+    node->overlapping = node->overlapping || !ranges_contain_all(RANGES_OF(free), members);
     ranges_remove_all(free, members);
 }
 

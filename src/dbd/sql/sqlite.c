@@ -6,7 +6,7 @@
 /* With a write-ahead log, a reader of the file holds nothing up. */
 static const char set_up[] = "PRAGMA busy_timeout = 5000; PRAGMA synchronous = OFF;"
                              "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                             "PRAGMA cache_size = -16384; PRAGMA temp_store = MEMORY;"
+                             "PRAGMA cache_size = -65536; PRAGMA temp_store = MEMORY;"
                              "PRAGMA journal_size_limit = 16777216;";
 
 static bool report(sqlite3 *connection, GError **error)

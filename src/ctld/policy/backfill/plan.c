@@ -157,7 +157,8 @@ static void book(struct policy *policy, const struct entry *entry, const struct 
                                 window->until,
                                 window->footing.inside,
                                 g_ptr_array_new(),
-                                spot->choices->len};
+                                spot->choices->len,
+                                standing_of(policy, entry)};
     for (size_t i = 0; i < spot->choices->len; i++)
         claim_seat(policy, booking, window,
                    g_array_index(spot->choices, struct choice, i).seat->position, &loads[i]);
@@ -255,28 +256,28 @@ static bool plan_entry(struct policy *policy, const struct entry *entry, struct 
     return true;
 }
 
-static const struct entry *last_booked(const struct plan *plan)
+static const struct standing *last_booked(const struct plan *plan)
 {
     const GPtrArray *bookings = plan->bookings;
-    return bookings->len ? ((const struct booking *)bookings->pdata[bookings->len - 1])->entry
+    return bookings->len ? &((const struct booking *)bookings->pdata[bookings->len - 1])->standing
                          : NULL;
 }
 
-void plan_extend(struct policy *policy, struct walk *walk, const struct entry *end,
+void plan_extend(struct policy *policy, struct walk *walk, const struct standing *end,
                  late_handler *on_late)
 {
     struct plan *plan = policy->plan;
-    const struct entry *last = last_booked(plan);
-    if (last && end && entry_compare(policy, end, last) <= 0)
+    const struct standing *last = last_booked(plan);
+    if (is_full(policy) || (last && end && compare_standings(end, last) <= 0))
         return;
     struct spot spot;
     spot_init(&spot);
-    for (const struct entry *entry; !is_full(policy) && (entry = walk_peek(walk)) &&
-                                    (!end || entry_compare(policy, entry, end) < 0);) {
+    for (const struct standing *next; !is_full(policy) && (next = walk_peek(walk)) &&
+                                      (!end || compare_standings(next, end) < 0);) {
         plan->effort += EFFORT_PER_ENTRY;
-        if (last && entry_compare(policy, entry, last) > 0)
+        if (last && compare_standings(next, last) > 0)
             last = NULL;
-        walk_step(walk, last || plan_entry(policy, entry, &spot, on_late));
+        walk_step(walk, last || plan_entry(policy, next->entry, &spot, on_late));
     }
     spot_clear(&spot);
     g_clear_pointer(&plan->sweep, sweep_destroy);
@@ -291,14 +292,14 @@ bool purse_has_credit(struct purse *purse, const struct policy *policy)
     return purse->credit > 0;
 }
 
-static uint32_t order_of(const struct policy *policy, const struct entry *entry)
+static uint32_t order_of(const struct policy *policy, const struct standing *standing)
 {
     const GPtrArray *bookings = policy->plan->bookings;
     size_t low = 0;
     for (size_t high = bookings->len; low < high;) {
         size_t middle = (low + high) / 2;
-        if (entry_compare(policy, ((const struct booking *)bookings->pdata[middle])->entry, entry) <
-            0)
+        if (compare_standings(&((const struct booking *)bookings->pdata[middle])->standing,
+                              standing) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -319,10 +320,13 @@ uint32_t plan_consult(struct policy *policy, const struct entry *entry)
     }
     plan->is_consulted = true;
     int64_t before = plan->effort;
-    plan_extend(policy, plan->walk, entry, NULL);
+    const struct cohort *cohort = entry->cohort;
+    bool is_ranked = cohort && cohort_is_open(cohort) && cohort->best.entry == entry;
+    struct standing standing = is_ranked ? cohort->best : standing_of(policy, entry);
+    plan_extend(policy, plan->walk, &standing, NULL);
     plan->purse.credit -= plan->effort - before;
     policy->last_pass.planned = plan->bookings->len;
-    return order_of(policy, entry);
+    return order_of(policy, &standing);
 }
 
 bool plan_wants_renewing(struct policy *policy)
@@ -334,16 +338,59 @@ bool plan_wants_renewing(struct policy *policy)
     return true;
 }
 
+/* Partitions may share a bit, which only costs a plan that was not needed. */
+static uint64_t bit_of(uint32_t partition)
+{
+    return UINT64_C(1) << partition % 64;
+}
+
+static uint64_t overlaps_of(const struct policy *policy, uint32_t partition)
+{
+    const GPtrArray *sets = policy->seats->partitions;
+    uint64_t *bits = &policy->plan->overlaps[partition];
+    for (uint32_t other = *bits ? 0 : sets->len; other-- > 0;) {
+        g_autoptr(GArray) both = ranges_intersect(RANGES_OF((GArray *)sets->pdata[partition]),
+                                                  RANGES_OF((GArray *)sets->pdata[other]));
+        *bits |= both->len || other == partition ? bit_of(other) : 0;
+    }
+    return *bits;
+}
+
+static bool reaches_beyond_partition(const struct shape *shape)
+{
+    return shape->has_had_leaders || shape->outline.demand.whole_switches;
+}
+
+bool plan_may_hinder(const struct policy *policy, const struct entry *entry)
+{
+    const struct shape *shape = entry->shape;
+    return policy->plan->left_waiting &&
+           (reaches_beyond_partition(shape) || shape->resources->n_licences ||
+            policy->plan->waiting_in & overlaps_of(policy, shape->outline.partition->index));
+}
+
+bool plan_is_consulted(const struct policy *policy)
+{
+    return policy->plan->is_consulted;
+}
+
+static void note_waiting(struct plan *plan, const struct shape *shape)
+{
+    plan->left_waiting++;
+    plan->waiting_in |=
+        reaches_beyond_partition(shape) ? UINT64_MAX : bit_of(shape->outline.partition->index);
+}
+
 void plan_note_shape(struct policy *policy, const struct shape *shape)
 {
     walk_add_shape(policy->plan->walk, shape);
-    policy->plan->left_waiting++;
+    note_waiting(policy->plan, shape);
 }
 
 void plan_note_cohort(struct policy *policy, const struct cohort *cohort)
 {
     walk_add_cohort(policy->plan->walk, cohort);
-    policy->plan->left_waiting++;
+    note_waiting(policy->plan, cohort->shape);
 }
 
 bool plan_has_jobs_ahead(const struct policy *policy)
@@ -355,6 +402,7 @@ void plan_start_over(struct policy *policy)
 {
     walk_reset(policy->plan->walk);
     policy->plan->left_waiting = 0;
+    policy->plan->waiting_in = 0;
     policy->plan->is_consulted = false;
 }
 
@@ -414,6 +462,7 @@ void plan_init(struct policy *policy)
         .licensed = g_ptr_array_new(),
         .tallies = g_hash_table_new(hash_tally, NULL),
         .walk = walk_create(policy),
+        .overlaps = g_new0(uint64_t, policy->state->partitions->len),
     };
 }
 
@@ -425,6 +474,7 @@ void plan_clear(struct policy *policy)
     timer_set(policy, &plan->muster.timer, TIME_NEVER);
     g_clear_pointer(&plan->forecasts, forecasts_destroy);
     walk_destroy(plan->walk);
+    g_free(plan->overlaps);
     g_hash_table_unref(plan->tallies);
     g_ptr_array_unref(plan->licensed);
     g_ptr_array_unref(plan->bookings);

@@ -29,6 +29,12 @@ void plan_start_over(struct policy *policy);
 /* Whether the pass has left any job waiting. */
 bool plan_has_jobs_ahead(const struct policy *policy);
 
+/* Whether any of those could claim what the entry needs. */
+bool plan_may_hinder(const struct policy *policy, const struct entry *entry);
+
+/* Whether plan_consult has been called since the pass started over. */
+bool plan_is_consulted(const struct policy *policy);
+
 /* Plans the jobs ahead of the entry. Returns the order before which it must heed claims. */
 uint32_t plan_consult(struct policy *policy, const struct entry *entry);
 

@@ -104,8 +104,11 @@ static bool fits_now(struct policy *policy, const struct candidate *candidate,
     if (!spot_open(policy, candidate, footing, policy->now, time_limit, spot))
         return false;
     struct search search = spot_search(policy, candidate, spot);
-    return licences_retry_time(policy, candidate->shape->resources, &spot->window) == policy->now &&
-           select_nodes(policy->seats, &candidate->shape->outline, &search, spot->choices);
+    bool fits =
+        licences_retry_time(policy, candidate->shape->resources, &spot->window) == policy->now &&
+        select_nodes(policy->seats, &candidate->shape->outline, &search, spot->choices);
+    spot->met_owner = spot->met_owner || search.met_owner;
+    return fits;
 }
 
 uint32_t candidate_most_time(const struct policy *policy, const struct candidate *candidate,
@@ -144,6 +147,8 @@ static bool fits_now_for_longest(struct policy *policy, const struct candidate *
 
 bool spot_find_now(struct policy *policy, const struct candidate *candidate, struct spot *spot)
 {
+    if (!policy->seats->holdings->len && !candidate->shape->resources->n_reservations)
+        return fits_now_for_longest(policy, candidate, (struct footing){0}, spot);
     g_autoptr(GArray) footings = candidate_footings(policy, candidate);
     for (size_t i = 0; i < footings->len; i++) {
         if (fits_now_for_longest(policy, candidate, g_array_index(footings, struct footing, i),

@@ -32,6 +32,7 @@ struct spot {
     struct window window;
     uint32_t time_limit;
     GArray *choices;
+    bool met_owner; /* spot_find_now sets it, as a search does */
 };
 
 void spot_init(struct spot *spot);

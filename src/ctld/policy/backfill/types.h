@@ -15,6 +15,7 @@ struct booking {
     const struct holding *inside;
     GPtrArray *seats; /* that it claims: its own in order of index, and then those that it bars */
     uint32_t own_seats;
+    struct standing standing; /* of its entry, when it was booked */
 };
 
 /* Effort that is earned as time passes. It may be overdrawn. */
@@ -43,6 +44,8 @@ struct plan {
     struct walk *walk;    /* of the jobs that the pass has left behind */
     int64_t left_waiting; /* shapes and cohorts in that */
     bool is_foresight;    /* it goes by predictions, and is only for forecast.c */
+    uint64_t waiting_in;  /* their partitions, as bits: see plan.c */
+    uint64_t *overlaps;   /* for each partition, likewise; 0 until it is needed */
     bool is_consulted;    /* since the walk began */
 
     struct sweep *sweep; /* this and the next two: see spot.c. NULL once the state may change. */
@@ -59,7 +62,7 @@ uint32_t plan_count_bookings(const struct plan *plan, uint32_t job);
 struct spot;
 typedef void late_handler(struct policy *policy, const struct entry *entry,
                           const struct spot *spot);
-void plan_extend(struct policy *policy, struct walk *walk, const struct entry *end,
+void plan_extend(struct policy *policy, struct walk *walk, const struct standing *end,
                  late_handler *on_late);
 
 /* Whether there is credit, now that time has passed. */

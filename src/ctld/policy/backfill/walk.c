@@ -3,7 +3,7 @@
 #include "ctld/policy/queue.h"
 
 struct cursor {
-    const struct treap_node *entry;
+    struct standing standing;
     const struct treap_node
         *next_cohort; /* it joins the walk once this entry is passed; may be NULL */
 };
@@ -49,19 +49,20 @@ void walk_add_cohort(struct walk *walk, const struct cohort *cohort)
     g_ptr_array_add(walk->cohorts, (void *)cohort);
 }
 
-static int compare_cursors(const void *a, const void *b, void *policy)
+static int compare_cursors(const void *a, const void *b, void *arg G_GNUC_UNUSED)
 {
-    return entry_compare(policy, entry_at(((const struct cursor *)a)->entry),
-                         entry_at(((const struct cursor *)b)->entry));
+    return compare_standings(&((const struct cursor *)a)->standing,
+                             &((const struct cursor *)b)->standing);
 }
 
 static void add_cursor(struct walk *walk, const struct treap_node *entry,
                        const struct treap_node *next_cohort)
 {
-    if (entry)
-        g_sequence_insert_sorted(
-            walk->cursors, g_memdup2(&(struct cursor){entry, next_cohort}, sizeof(struct cursor)),
-            compare_cursors, walk->policy);
+    if (!entry)
+        return;
+    struct cursor cursor = {standing_of(walk->policy, entry_at(entry)), next_cohort};
+    g_sequence_insert_sorted(walk->cursors, g_memdup2(&cursor, sizeof cursor), compare_cursors,
+                             NULL);
 }
 
 static const struct treap_node *first_entry(const struct cohort *cohort)
@@ -75,7 +76,7 @@ static void add_cohorts_from(struct walk *walk, const struct treap_node *cohort)
         add_cursor(walk, first_entry(cohort_at(cohort)), treap_next(cohort));
 }
 
-const struct entry *walk_peek(struct walk *walk)
+const struct standing *walk_peek(struct walk *walk)
 {
     for (size_t i = 0; i < walk->shapes->len; i++)
         add_cohorts_from(walk, ((const struct shape *)walk->shapes->pdata[i])->cohorts.first);
@@ -86,7 +87,7 @@ const struct entry *walk_peek(struct walk *walk)
     GSequenceIter *first = g_sequence_get_begin_iter(walk->cursors);
     return g_sequence_iter_is_end(first)
                ? NULL
-               : entry_at(((const struct cursor *)g_sequence_get(first))->entry);
+               : &((const struct cursor *)g_sequence_get(first))->standing;
 }
 
 void walk_step(struct walk *walk, bool keeps_cohort)
@@ -95,6 +96,6 @@ void walk_step(struct walk *walk, bool keeps_cohort)
     struct cursor passed = *(const struct cursor *)g_sequence_get(first);
     g_sequence_remove(first);
     if (keeps_cohort)
-        add_cursor(walk, treap_next(passed.entry), NULL);
+        add_cursor(walk, treap_next(&passed.standing.entry->place), NULL);
     add_cohorts_from(walk, passed.next_cohort);
 }

@@ -14,8 +14,8 @@ void walk_reset(struct walk *walk);
 void walk_add_shape(struct walk *walk, const struct shape *shape);
 void walk_add_cohort(struct walk *walk, const struct cohort *cohort);
 
-/* The first entry, or NULL. */
-const struct entry *walk_peek(struct walk *walk);
+/* That of the first entry, or NULL. */
+const struct standing *walk_peek(struct walk *walk);
 
 /* Moves past that entry and, unless `keeps_cohort`, the rest of its cohort. */
 void walk_step(struct walk *walk, bool keeps_cohort);

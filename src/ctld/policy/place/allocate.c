@@ -73,9 +73,28 @@ struct load *allocate_loads(const struct demand *demand, const GArray *choices, 
     return loads;
 }
 
+static bool are_alike(const Share *a, const Share *b)
+{
+    return a->cpus == b->cpus && a->tasks == b->tasks && a->memory_mib == b->memory_mib &&
+           a->n_gres == b->n_gres && ranges_equal(RANGES(a, slots), RANGES(b, slots)) &&
+           (!a->n_gres || message_equal(a, b));
+}
+
+static Allocation *allocate_one(const struct node *node, Share *share, Arena *arena)
+{
+    Allocation *allocation = arena_message(arena, &allocation__descriptor);
+    allocation->nodes = allocation->batch_node = share->nodes = node->config->name;
+    allocation->node_count = 1;
+    allocation->cpus = share->cpus;
+    arena_append(arena, allocation, shares, share);
+    return allocation;
+}
+
 Allocation *allocate_join(const struct demand *demand, const GArray *choices, Share **shares,
                           Arena *arena)
 {
+    if (choices->len == 1)
+        return allocate_one(g_array_index(choices, struct choice, 0).seat->node, shares[0], arena);
     Allocation *allocation = arena_message(arena, &allocation__descriptor);
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     g_autoptr(GPtrArray) alike = g_ptr_array_new();
@@ -83,10 +102,11 @@ Allocation *allocate_join(const struct demand *demand, const GArray *choices, Sh
         struct node *node = g_array_index(choices, struct choice, i).seat->node;
         g_ptr_array_add(alike, node);
         g_ptr_array_add(nodes, node);
-        if (i + 1 == choices->len || !message_equal(shares[i], shares[i + 1]))
+        if (i + 1 == choices->len || !are_alike(shares[i], shares[i + 1]))
             close_share(allocation, shares[i], alike, arena);
     }
-    allocation->nodes = fold(nodes, arena);
+    allocation->nodes =
+        allocation->n_shares == 1 ? allocation->shares[0]->nodes : fold(nodes, arena);
     allocation->batch_node = batch_node(demand, nodes);
     allocation->node_count = nodes->len;
     return allocation;

@@ -305,7 +305,7 @@ bool fit_measure_under(const struct demand *demand, const struct node *node, int
     if (ceiling && demand->memory_consumable)
         vacancy.memory_mib = MIN(vacancy.memory_mib, ceiling->memory_mib);
     __attribute__((cleanup(copy_clear))) struct node copy = {0};
-    if (time != FIT_NOW && demand->gres_count)
+    if (time != FIT_NOW && demand->gres_count && vacancy.slots)
         look_ahead(&vacancy, &copy);
     return measure(vacancy, most);
 }

@@ -78,3 +78,12 @@ void holdings_init(struct seats *seats)
     for (size_t i = 0; i < reservations->len; i++)
         holdings_update(seats, ((const Reservation *)reservations->pdata[i])->name);
 }
+
+bool holdings_are_magnetic(const struct seats *seats)
+{
+    FOR_EACH_HOLDING (holding, seats->holdings) {
+        if (reservation_is(holding->reservation, RESERVATION_MAGNETIC))
+            return true;
+    }
+    return false;
+}

@@ -31,3 +31,6 @@ static inline const Share *holding_part(const struct holding *holding, uint32_t 
          (name = *name##_at);                                                                   \
          name##_at++)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Whether any draws in jobs that did not ask for it. */
+bool holdings_are_magnetic(const struct seats *seats);

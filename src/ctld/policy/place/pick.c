@@ -279,8 +279,24 @@ static void grant_entry(const struct pick *pick, size_t entry, Share *share, Are
         arena_append(arena, share, gres, grant);
 }
 
+static void grant_lowest_slots(const struct pick_request *request, Share *share, Arena *arena)
+{
+    struct ranges free = RANGES_OF(request->node->free_slots);
+    uint64_t left = request->slots;
+    for (size_t i = 0; left && i < free.count; i += 2) {
+        uint32_t part = (uint32_t)MIN(left, (uint64_t)free.bounds[i + 1] - free.bounds[i] + 1);
+        arena_append(arena, share, slots, free.bounds[i]);
+        arena_append(arena, share, slots, free.bounds[i] + part - 1);
+        left -= part;
+    }
+}
+
 void pick_grant(const struct pick_request *request, Share *share, Arena *arena)
 {
+    if (!request->node->config->n_gres) {
+        grant_lowest_slots(request, share, arena);
+        return;
+    }
     struct pick pick;
     pick_init(&pick, request);
     take_requests(&pick);

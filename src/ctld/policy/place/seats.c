@@ -142,9 +142,12 @@ void seats_refresh(struct seats *seats, const struct seat *seat)
     for (at /= 2; at; at /= 2) {
         const struct room *a = &seats->tree[2 * at];
         const struct room *b = a + 1;
-        seats->tree[at] = (struct room){MAX(a->cpus, b->cpus),   MAX(a->idle, b->idle),
-                                        MAX(a->awake, b->awake), MAX(a->memory_mib, b->memory_mib),
-                                        MAX(a->gres, b->gres),   MAX(a->until, b->until)};
+        struct room most = {MAX(a->cpus, b->cpus),   (uint16_t)MIN(a->idle + b->idle, UINT16_MAX),
+                            MAX(a->awake, b->awake), MAX(a->memory_mib, b->memory_mib),
+                            MAX(a->gres, b->gres),   MAX(a->until, b->until)};
+        if (memcmp(&seats->tree[at], &most, sizeof most) == 0)
+            return;
+        seats->tree[at] = most;
     }
 }
 
@@ -176,6 +179,20 @@ uint32_t seats_find(const struct seats *seats, uint32_t from, const struct room 
             break;
     }
     return seats->count;
+}
+
+uint32_t seats_count_idle(const struct seats *seats, struct ranges positions)
+{
+    uint32_t count = 0;
+    for (size_t i = 0; i < positions.count; i += 2) {
+        size_t from = (size_t)seats->leaves + positions.bounds[i];
+        for (size_t to = (size_t)seats->leaves + positions.bounds[i + 1] + 1; from < to;
+             from /= 2, to /= 2) {
+            count += from % 2 ? seats->tree[from++].idle : 0;
+            count += to % 2 ? seats->tree[--to].idle : 0;
+        }
+    }
+    return count;
 }
 
 GArray *seats_named(const struct seats *seats, const char *list)

@@ -8,7 +8,7 @@
 /* What a node has free. The index holds the most of each part under each branch. */
 struct room {
     uint32_t cpus;
-    uint16_t idle;  /* 1 if it has no job */
+    uint16_t idle;  /* 1 if it has no job; the index holds the sum, up to UINT16_MAX */
     uint16_t awake; /* 1 if it need not be powered up first */
     uint64_t memory_mib;
     uint64_t gres;
@@ -57,6 +57,8 @@ uint32_t seats_find(const struct seats *seats, uint32_t from, const struct room 
 
 /* False only if no seat has this much room. */
 bool seats_may_have(const struct seats *seats, const struct room *need);
+
+uint32_t seats_count_idle(const struct seats *seats, struct ranges positions);
 
 /* The set of the host list's nodes that exist. */
 GArray *seats_named(const struct seats *seats, const char *list);

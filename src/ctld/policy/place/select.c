@@ -416,7 +416,13 @@ static void keep_taken(struct picker *picker, GArray *choices)
         if (offer_at(picker, i)->taken)
             g_array_append_val(choices, offer_at(picker, i)->choice);
     }
-    g_array_sort(choices, compare_by_index);
+    for (size_t i = 1; i < choices->len; i++) {
+        const struct choice *choice = &g_array_index(choices, struct choice, i);
+        if (compare_by_index(choice - 1, choice) > 0) {
+            g_array_sort(choices, compare_by_index);
+            return;
+        }
+    }
 }
 
 bool trial_pick(const struct trial *trial, GArray *choices)
@@ -451,14 +457,62 @@ static bool fits_awake(const struct seats *seats, const struct outline *outline,
     return try_variants((struct trial){seats, outline, .search = &search}, seats->fabric, choices);
 }
 
+bool select_may_fit(const struct seats *seats, const struct outline *outline)
+{
+    const struct demand *demand = &outline->demand;
+    if (!seats_may_have(seats, &outline->need))
+        return false;
+    if (!demand->whole_nodes || demand->min_nodes == 1 || outline->required->len)
+        return true;
+    for (size_t i = 0; i < outline->variants->len; i++) {
+        const GArray *suitable = g_array_index(outline->variants, struct variant, i).suitable;
+        if (seats_count_idle(seats, RANGES_OF(suitable)) >= MIN(demand->min_nodes, UINT16_MAX))
+            return true;
+    }
+    return false;
+}
+
+/* Most jobs take the first node that has room, and nothing else has a say. */
+static bool takes_any_one_node(const struct seats *seats, const struct outline *outline)
+{
+    const struct demand *demand = &outline->demand;
+    const Resources *resources = demand->resources;
+    const struct variant *variant = &g_array_index(outline->variants, struct variant, 0);
+    return !seats->fabric && demand->min_nodes == 1 && demand->max_nodes == 1 &&
+           !demand->pool_count && !demand->least_loaded_first && outline->variants->len == 1 &&
+           !outline->required->len && !outline->names_unknown_node && !resources->wishes &&
+           !resources->contiguous && !resources->n_node_counts && !resources->batch_constraint &&
+           !(variant->constraint && variant->constraint->n_quotas);
+}
+
+static bool pick_one(const struct seats *seats, const struct outline *outline,
+                     struct search *search, GArray *choices)
+{
+    const GArray *suitable = g_array_index(outline->variants, struct variant, 0).suitable;
+    struct picker picker = {seats, outline, .search = search, .positions = RANGES_OF(suitable)};
+    struct offer offer;
+    for (const struct seat *seat; (seat = next_seat(&picker));) {
+        if (!make_offer(&picker, seat, &offer) ||
+            !load_covers(&offer.choice.load, &outline->demand.total))
+            continue;
+        if (choices)
+            g_array_index(g_array_set_size(choices, 1), struct choice, 0) = offer.choice;
+        return true;
+    }
+    return false;
+}
+
 bool select_nodes(const struct seats *seats, const struct outline *outline, struct search *search,
                   GArray *choices)
 {
+    if (search->mode == SEARCH_NOW && !select_may_fit(seats, outline))
+        return false;
     if (seats->sleepers && choices && search->mode == SEARCH_NOW &&
         fits_awake(seats, outline, *search, choices))
         return true;
-    return (search->mode != SEARCH_NOW || seats_may_have(seats, &outline->need)) &&
-           try_variants((struct trial){seats, outline, .search = search}, seats->fabric, choices);
+    if (takes_any_one_node(seats, outline))
+        return pick_one(seats, outline, search, choices);
+    return try_variants((struct trial){seats, outline, .search = search}, seats->fabric, choices);
 }
 
 bool select_fits_but_for_network(const struct seats *seats, const struct outline *outline,

@@ -28,6 +28,9 @@ struct choice {
 bool select_nodes(const struct seats *seats, const struct outline *outline, struct search *search,
                   GArray *choices);
 
+/* False only if it does not fit now. It asks the index alone. */
+bool select_may_fit(const struct seats *seats, const struct outline *outline);
+
 /* Whether it would, if the network did not matter. */
 bool select_fits_but_for_network(const struct seats *seats, const struct outline *outline,
                                  struct search *search);

@@ -9,7 +9,12 @@ struct stall {
     const struct seat *seat;
     struct load load; /* nothing, if it has no room */
     int64_t changes_at;
-    GSequenceIter *place;
+};
+
+/* It is out of date if its stall now changes at another time. */
+struct change {
+    int64_t time;
+    struct stall *stall;
 };
 
 struct sweep {
@@ -19,17 +24,35 @@ struct sweep {
     int64_t *effort;
     struct stall *stalls; /* by position */
     size_t stall_count;
-    GSequence *changes; /* stalls, soonest first */
+    GArray *changes; /* a heap, whose top is never out of date */
     GArray *offers;
     uint32_t offer_count;
     struct load total;
 };
 
-static int compare_changes(const void *left, const void *right, void *arg G_GNUC_UNUSED)
+static void push_change(GArray *changes, struct change change)
 {
-    const struct stall *a = left;
-    const struct stall *b = right;
-    return (a->changes_at > b->changes_at) - (a->changes_at < b->changes_at);
+    size_t at = changes->len;
+    struct change *heap = (void *)g_array_set_size(changes, at + 1)->data;
+    for (; at && heap[(at - 1) / 2].time > change.time; at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = change;
+}
+
+static void drop_outdated_changes(GArray *changes)
+{
+    struct change *heap = (void *)changes->data;
+    while (changes->len && heap->time != heap->stall->changes_at) {
+        size_t at = 0, last = changes->len - 1;
+        for (size_t child; (child = 2 * at + 1) < last; at = child) {
+            child += child + 1 < last && heap[child + 1].time < heap[child].time;
+            if (heap[child].time >= heap[last].time)
+                break;
+            heap[at] = heap[child];
+        }
+        heap[at] = heap[last];
+        g_array_set_size(changes, last);
+    }
 }
 
 static int64_t sooner(int64_t best, int64_t time, int64_t after)
@@ -94,10 +117,11 @@ static void visit(struct sweep *sweep, struct stall *stall)
     if (had_room != (stall->load.tasks > 0))
         (had_room ? ranges_remove : ranges_add)(sweep->offers, seat->position, seat->position);
 
-    g_clear_pointer(&stall->place, g_sequence_remove);
+    int64_t before = stall->changes_at;
     stall->changes_at = next_change(sweep, seat);
-    if (stall->changes_at != TIME_NEVER)
-        stall->place = g_sequence_insert_sorted(sweep->changes, stall, compare_changes, NULL);
+    if (stall->changes_at != TIME_NEVER && stall->changes_at != before)
+        push_change(sweep->changes, (struct change){stall->changes_at, stall});
+    drop_outdated_changes(sweep->changes);
     size_t users = seat->node->tenants->len + (seat->claims ? seat->claims->len : 0);
     *sweep->effort += (int64_t)(EFFORT_PER_NODE + users);
 }
@@ -126,7 +150,7 @@ struct sweep *sweep_create(const struct seats *seats, const struct outline *outl
         .demand = &outline->demand,
         .window = {window->from, window->until, window->order, .footing = window->footing},
         .stalls = g_new0(struct stall, ranges_size(set) + 1),
-        .changes = g_sequence_new(NULL),
+        .changes = g_array_new(false, false, sizeof(struct change)),
         .offers = ranges_create(),
     };
     sweep->effort = effort;
@@ -145,15 +169,14 @@ struct sweep *sweep_create(const struct seats *seats, const struct outline *outl
 void sweep_destroy(struct sweep *sweep)
 {
     g_array_unref(sweep->offers);
-    g_sequence_free(sweep->changes);
+    g_array_unref(sweep->changes);
     g_free(sweep->stalls);
     g_free(sweep);
 }
 
 static struct stall *first_change(const struct sweep *sweep)
 {
-    GSequenceIter *first = g_sequence_get_begin_iter(sweep->changes);
-    return g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
+    return sweep->changes->len ? g_array_index(sweep->changes, struct change, 0).stall : NULL;
 }
 
 int64_t sweep_next_change(const struct sweep *sweep)

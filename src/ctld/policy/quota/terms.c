@@ -4,6 +4,7 @@
 #include "ctld/policy/quota/breach.h"
 #include "ctld/policy/quota/waiver.h"
 #include "ctld/policy/shapes.h"
+#include "ctld/state/submissions.h"
 
 static uint64_t most_nodes(const JobSpec *spec, const struct bounds *bounds)
 {
@@ -17,17 +18,41 @@ static uint64_t most_nodes(const JobSpec *spec, const struct bounds *bounds)
     return most;
 }
 
+/* Returns whether they differ from the spec's. */
+static bool find_resources(const struct policy *policy, const JobSpec *spec,
+                           const struct partition *partition, Resources *resources)
+{
+    const struct qos *qos = state_qos(policy->state, spec->qos_id);
+    const Resources *asked = spec->resources;
+    *resources = *asked;
+    resources->over_partition_max_nodes = qos && qos->config->over_partition_max_nodes;
+    resources->over_partition_min_nodes = qos && qos->config->over_partition_min_nodes;
+    uint64_t most = asked->min_nodes < asked->max_nodes
+                        ? most_nodes(spec, bounds_of(policy, spec, partition))
+                        : UINT32_MAX;
+    if (asked->min_nodes <= most && most < asked->max_nodes)
+        resources->max_nodes = (uint32_t)most;
+    return resources->max_nodes != asked->max_nodes ||
+           resources->over_partition_max_nodes != asked->over_partition_max_nodes ||
+           resources->over_partition_min_nodes != asked->over_partition_min_nodes;
+}
+
 struct shape *terms_acquire_shape(struct policy *policy, const JobSpec *spec,
                                   const struct partition *partition)
 {
-    const struct qos *qos = state_qos(policy->state, spec->qos_id);
-    Resources resources = *spec->resources;
-    resources.over_partition_max_nodes = qos && qos->config->over_partition_max_nodes;
-    resources.over_partition_min_nodes = qos && qos->config->over_partition_min_nodes;
-    uint64_t most = most_nodes(spec, bounds_of(policy, spec, partition));
-    if (resources.min_nodes <= most && most < resources.max_nodes)
-        resources.max_nodes = (uint32_t)most;
+    Resources resources;
+    find_resources(policy, spec, partition, &resources);
     return shape_acquire(policy, &resources, partition);
+}
+
+struct shape *terms_acquire_job_shape(struct policy *policy, const struct job *job,
+                                      const struct partition *partition)
+{
+    Resources resources;
+    if (find_resources(policy, job_spec(job), partition, &resources))
+        return shape_acquire(policy, &resources, partition);
+    return shape_acquire_packed(policy, &resources, submission_packed_resources(job->submission),
+                                partition);
 }
 
 uint32_t terms_max_time(const struct policy *policy, const JobSpec *spec,

@@ -7,6 +7,8 @@
  * them, and with no more nodes than a limit allows if it can do with fewer. */
 struct shape *terms_acquire_shape(struct policy *policy, const JobSpec *spec,
                                   const struct partition *partition);
+struct shape *terms_acquire_job_shape(struct policy *policy, const struct job *job,
+                                      const struct partition *partition);
 
 /* The partition's limit on time, or 0 if it has none or the job's QOS lifts it. */
 uint32_t terms_max_time(const struct policy *policy, const JobSpec *spec,

@@ -238,7 +238,7 @@ static uint32_t priority_at_start(struct policy *policy, const struct job *job,
                           .time_limit = terms_time_limit(policy, job_spec(job), partition)};
     if (!factors_need_tres(state_priority_rules(policy->state)))
         return shown(job, rank_of(policy, (struct bid_terms){job, partition, NULL, 0}));
-    entry.shape = terms_acquire_shape(policy, job_spec(job), partition);
+    entry.shape = terms_acquire_job_shape(policy, job, partition);
     uint32_t priority = entry_priority(policy, &entry);
     shape_release(policy, entry.shape);
     return priority;

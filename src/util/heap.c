@@ -19,6 +19,7 @@ void heap_tend(void)
     if (end - start < LARGE_BYTES || end == advised)
         return;
     if (!advised) {
+        mallopt(M_MXFAST, 0); /* merging a million small blocks at once would stall it */
         mallopt(M_TOP_PAD, STEP_BYTES);
         mallopt(M_TRIM_THRESHOLD, 2 * STEP_BYTES);
         mallopt(M_MMAP_THRESHOLD, HUGE_PAGE_BYTES);

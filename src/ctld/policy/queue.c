@@ -1,5 +1,6 @@
 #include "ctld/policy/queue.h"
 
+#include "ctld/policy/depths.h"
 #include "ctld/policy/predict/order.h"
 #include "ctld/policy/preempt/preempt.h"
 #include "ctld/policy/rank/priority.h"
@@ -118,6 +119,7 @@ void queue_init(struct policy *policy)
 
 void queue_clear(struct policy *policy)
 {
+    depths_forget(policy);
 
     g_clear_pointer(&policy->throttled, g_hash_table_unref);
     g_clear_pointer(&policy->cohorts, g_hash_table_unref);
@@ -126,6 +128,7 @@ void queue_clear(struct policy *policy)
 /* Puts the shape where its best job now belongs. */
 static void rekey(struct policy *policy, struct shape *shape)
 {
+    depths_note_move(policy, shape);
     if (!shape->cohorts.first) {
         treap_remove(&policy->queue, &shape->place);
         policy->queued_shapes--;
@@ -290,6 +293,7 @@ void queue_add(struct policy *policy, struct entry *entry)
     entry->shape->has_had_leaders |= entry->job->components != 0;
     if (!known) {
         queue_open(policy, cohort);
+        depths_note_cohort(policy, cohort->shape);
         policy->pass_needed = true;
     } else if (cohort->entries.first == &entry->place) {
         move(policy, cohort);

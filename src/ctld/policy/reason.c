@@ -27,10 +27,9 @@ const struct entry *reason_best_entry(const struct job *job)
 static const struct job *partition_head(struct policy *policy, const struct partition *partition)
 {
     GPtrArray *heads = policy->partition_heads;
-    if (heads->len)
-        return heads->pdata[partition->index];
     g_ptr_array_set_size(heads, (int)policy->state->partitions->len);
-    for (const struct treap_node *at = policy->queue.first; at; at = treap_next(at)) {
+    for (const struct treap_node *at = policy->queue.first; at && !heads->pdata[partition->index];
+         at = treap_next(at)) {
         struct shape *shape = shape_at(at);
         void **head = &heads->pdata[shape->outline.partition->index];
         if (!*head && !shape->resources->n_reservations && !shape_lacking_licence(policy, shape) &&
@@ -38,6 +37,11 @@ static const struct job *partition_head(struct policy *policy, const struct part
             *head = shape_head(shape)->job;
     }
     return heads->pdata[partition->index];
+}
+
+static bool leads_its_shape(const struct entry *entry)
+{
+    return treap_is_linked(&entry->shape->place) && shape_head(entry->shape) == entry;
 }
 
 static GPtrArray *missing_nodes(const struct policy *policy, const struct shape *shape)
@@ -78,7 +82,8 @@ static Reason reason_in_queue(struct policy *policy, const struct job *job)
                        ? REASON__PRIORITY
                        : REASON__RESOURCES;
         if (entry->shape->resources->n_reservations ||
-            partition_head(policy, entry->shape->outline.partition) == job)
+            (leads_its_shape(entry) &&
+             partition_head(policy, entry->shape->outline.partition) == job))
             return REASON__RESOURCES;
         available = true;
     }

@@ -2,6 +2,7 @@
 
 #include "ctld/policy/backfill/plan.h"
 #include "ctld/policy/billing.h"
+#include "ctld/policy/depths.h"
 #include "ctld/policy/duties.h"
 #include "ctld/policy/emit.h"
 #include "ctld/policy/het/start.h"
@@ -24,6 +25,7 @@ struct pass {
     GPtrArray *passed_over; /* cohorts that are closed until the pass ends */
     GPtrArray *stopped;     /* partitions */
     GPtrArray *behind;      /* shapes that were not tried, since their partitions had stopped */
+    uint64_t shapes_left;   /* waiting */
     uint32_t starts;
     bool is_halted;
 };
@@ -44,6 +46,7 @@ static void undo_waiting(struct pass *pass)
     g_ptr_array_set_size(pass->stopped, 0);
     g_ptr_array_set_size(pass->behind, 0);
     pass->done = NULL;
+    pass->shapes_left = 0;
     pass->policy->passes++;
 }
 
@@ -318,7 +321,23 @@ static bool start_shortest(struct pass *pass)
     return false;
 }
 
-static void walk_queue(struct pass *pass)
+static bool may_go_on(const struct pass *pass)
+{
+    return pass->starts < MAX_STARTS_PER_PASS && !pass->is_halted &&
+           (pass->policy->preemption || seats_may_have(pass->policy->seats, &(struct room){0}));
+}
+
+static enum attempt try_deep_shape(struct shape *shape, void *arg)
+{
+    struct pass *pass = arg;
+    bool waits = try_shape(pass, shape);
+    if (!pass->done || !may_go_on(pass))
+        return ATTEMPT_STOPS;
+    return waits ? ATTEMPT_WAITS : ATTEMPT_CHANGED;
+}
+
+/* Returns whether it has left shapes for another pass. */
+static bool walk_queue(struct pass *pass)
 {
     struct policy *policy = pass->policy;
     uint32_t cursor = 0;
@@ -326,8 +345,7 @@ static void walk_queue(struct pass *pass)
         if (may_start(policy, due) && try_any_way(pass, due) == FITS)
             start(pass, due);
     }
-    while (pass->starts < MAX_STARTS_PER_PASS && !pass->is_halted &&
-           (policy->preemption || seats_may_have(policy->seats, &(struct room){0}))) {
+    while (may_go_on(pass)) {
         const struct treap_node *next = pass->done ? treap_next(pass->done) : policy->queue.first;
         if (!next) {
             if (takes_shortest_first(policy) && start_shortest(pass))
@@ -338,7 +356,13 @@ static void walk_queue(struct pass *pass)
             continue;
         pass->done = next;
         plan_note_shape(policy, shape_at(next));
+        if (++pass->shapes_left == depths_start(policy) &&
+            depths_walk(policy, shape_at(next), try_deep_shape, pass))
+            return policy->depths.is_under_way;
     }
+    if (pass->starts < MAX_STARTS_PER_PASS)
+        depths_forget(policy);
+    return false;
 }
 
 void schedule_pass(struct policy *policy)
@@ -349,9 +373,10 @@ void schedule_pass(struct policy *policy)
     struct pass pass = {policy, .passed_over = passed_over, .stopped = stopped, .behind = behind};
     spot_init(&pass.spot);
     quota_wake(policy);
-    walk_queue(&pass);
+    bool has_left_shapes = walk_queue(&pass);
     undo_waiting(&pass);
     spot_clear(&pass.spot);
-    policy->pass_needed = pass.starts >= MAX_STARTS_PER_PASS;
+    policy->last_pass.is_cut_short = pass.starts >= MAX_STARTS_PER_PASS;
+    policy->pass_needed = has_left_shapes || policy->last_pass.is_cut_short;
     policy->last_pass_time = policy->now;
 }

@@ -114,6 +114,15 @@ struct presence {
     char *problem;
 };
 
+/* See depths.h. */
+struct depths {
+    struct shape *newest[16]; /* a ring, each of which is used by it; NULL where there is none */
+    uint64_t noted;
+    const struct treap_node *done; /* the last shape that the round has tried, or NULL */
+    uint64_t began_at;             /* policy->changes */
+    bool is_under_way;
+};
+
 /* What the last pass did. */
 struct pass_report {
     uint64_t number;
@@ -122,6 +131,7 @@ struct pass_report {
     uint32_t planned;    /* those of them for which nodes were kept */
     uint32_t backfilled; /* jobs that started although one ahead of them waits */
     uint32_t backfilled_components;
+    bool is_cut_short; /* it started as many as one pass may */
 };
 
 /* What planning may cost, in the units of place/sweep.h. */
@@ -178,6 +188,7 @@ struct policy {
     GHashTable *throttled; /* array id to a list of its closed cohorts */
     struct treap queue;    /* shapes, by their best job */
     uint32_t queued_shapes;
+    struct depths depths;
     struct preemption *preemption; /* see preempt/preempt.h; may be NULL */
     uint64_t queued;               /* entries */
     GQueue ranked;                 /* every cohort; those of an earlier round come first */

@@ -132,7 +132,7 @@ void statistics_run_policy(struct server *server)
     counts->passes->total_cpu_time += cpu_microseconds() - cpu_before;
     policy_conclude(policy);
     uint64_t time = g_get_monotonic_time() - start;
-    server->last_pass_end = policy->pass_needed ? 0 : start + (int64_t)time;
+    server->last_pass_end = pass->is_cut_short ? 0 : start + (int64_t)time;
     count_pass(counts->passes, policy, time);
     if (pass->waiting && !site_policy(policy)->strict_order)
         count_pass(counts->backfill_passes, policy, time);

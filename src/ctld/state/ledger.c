@@ -176,7 +176,9 @@ static void add_upward(struct state *state, bool of_qos, uint32_t id, const Mete
 {
     for (Meter *meter; (meter = open_meter(state, of_qos, id, now)); id = meter->parent) {
         for (size_t i = 0; i < part->n_dials; i++) {
-            Meter__Dial *dial = open_dial(state, &meter, part->dials[i]->name);
+            const char *name = part->dials[i]->name;
+            bool is_in_step = i < meter->n_dials && strcmp(meter->dials[i]->name, name) == 0;
+            Meter__Dial *dial = is_in_step ? meter->dials[i] : open_dial(state, &meter, name);
             add_to(&dial->used, times * part->dials[i]->used);
             add_to(&dial->rate, times * part->dials[i]->rate);
             add_to(&dial->due, times * part->dials[i]->due);

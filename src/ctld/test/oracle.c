@@ -74,8 +74,8 @@ static struct seats *unindexed_seats(const struct rig *rig)
     struct seats *seats = seats_create(rig->state);
     for (size_t i = 0; i < 2 * (size_t)seats->leaves; i++) {
         bool exists = i < seats->leaves + seats->count;
-        seats->tree[i] =
-            (struct room){exists ? UINT32_MAX : 0, 1, UINT64_MAX, UINT64_MAX, TIME_NEVER};
+        seats->tree[i] = (struct room){
+            exists ? UINT32_MAX : 0, UINT16_MAX, 1, UINT64_MAX, UINT64_MAX, TIME_NEVER};
     }
     for (uint32_t i = 0; i < seats->count; i++) {
         const struct node *node = seats->by_position[i].node;
@@ -117,6 +117,10 @@ static bool try_bid(struct oracle *oracle, struct oracle_bid *bid, struct laggar
     struct search some_day = {SEARCH_DRAINED, .drained_by = TIME_NEVER};
     if (!is_allowed(oracle, bid) || !select_nodes(oracle->seats, outline, &some_day, NULL))
         return false;
+    /* The second takes none of the first's short cuts. */
+    if (!oracle->seats->fabric)
+        g_assert_cmpint(select_nodes(oracle->seats, outline, &now, NULL), ==,
+                        select_fits_but_for_network(oracle->seats, outline, &now));
     bool licensed = has_licences(oracle->rig->state, bid->shape.resources);
     bool excused = bid == &g_array_index(oracle->bids, struct oracle_bid, laggards->excused);
     if (licensed && (excused || !g_ptr_array_find(laggards->stopped, bid->partition, NULL)) &&

@@ -122,7 +122,8 @@ static void visit(struct sweep *sweep, struct stall *stall)
     if (stall->changes_at != TIME_NEVER && stall->changes_at != before)
         push_change(sweep->changes, (struct change){stall->changes_at, stall});
     drop_outdated_changes(sweep->changes);
-    size_t users = seat->node->tenants->len + (seat->claims ? seat->claims->len : 0);
+    size_t users = (size_t)EFFORT_PER_TENANT * seat->node->tenants->len +
+                   (seat->claims ? seat->claims->len : 0);
     *sweep->effort += (int64_t)(EFFORT_PER_NODE + users);
 }
 
@@ -137,6 +138,24 @@ static GArray *suitable_positions(const struct outline *outline, const struct wi
     if (ranges_size(RANGES_OF(outline->required)) >= outline->demand.max_nodes)
         return ranges_intersect(RANGES_OF(all), RANGES_OF(outline->required));
     return g_steal_pointer(&all);
+}
+
+/* A sweep is bound by memory, since each part of a node leads to the next. */
+static void fetch_ahead(const struct seats *seats, uint32_t at)
+{
+    const struct seat *seat = &seats->by_position[at];
+    if (at + 8 >= seats->count)
+        return;
+    __builtin_prefetch(seat[8].node);
+    __builtin_prefetch(seat[6].node->tenants);
+    __builtin_prefetch(seat[6].node->config);
+    __builtin_prefetch(seat[4].node->tenants->data);
+    FOR_EACH_TENANT (tenant, seat[2].node) {
+        __builtin_prefetch(&tenant->job->progress.completing);
+        __builtin_prefetch(&tenant->job->placement);
+    }
+    FOR_EACH_TENANT (tenant, seat[1].node)
+        __builtin_prefetch(&tenant->job->placement->time_limit);
 }
 
 struct sweep *sweep_create(const struct seats *seats, const struct outline *outline,
@@ -156,6 +175,7 @@ struct sweep *sweep_create(const struct seats *seats, const struct outline *outl
     sweep->effort = effort;
     for (size_t i = 0; i < set.count; i += 2) {
         for (uint32_t at = set.bounds[i]; at <= set.bounds[i + 1]; at++) {
+            fetch_ahead(seats, at);
             if (!seats->by_position[at].available)
                 continue;
             struct stall *stall = &sweep->stalls[sweep->stall_count++];

@@ -29,5 +29,6 @@ void sweep_revisit(struct sweep *sweep, const struct seat *seat);
 
 /* What measuring a node costs, in the units of effort. One is about 20 ns. */
 enum {
-    EFFORT_PER_NODE = 20
+    EFFORT_PER_NODE = 20,
+    EFFORT_PER_TENANT = 4,
 };

@@ -62,6 +62,11 @@ static void gres_conf(const struct input *in)
     read_beside(in, "gres.conf", HEAD NODES);
 }
 
+static void container_conf(const struct input *in)
+{
+    read_beside(in, "job_container.conf", HEAD NODES "JobContainerType=job_container/tmpfs");
+}
+
 static void tree_conf(const struct input *in)
 {
     read_beside(in, "topology.conf", HEAD NODES "TopologyPlugin=topology/tree");
@@ -141,9 +146,13 @@ const struct parser configuration_parsers[] = {
      "NodeName=DEFAULT Sockets=2 CoresPerSocket=2 ThreadsPerCore=2 Features=a,b\\\n Weight=3\n"
      "NodeName=a[1-2] NodeAddr=b[1-2] Port=[7-8] CpuSpecList=0-1 # why\r\nLicenses=x:2,y\f" HEAD
      "SchedulerParameters=bf_window=9,defer\nPreemptType=preempt/qos\nPreemptMode=SUSPEND,GANG\n"
-     "PriorityType=priority/multifactor\nPriorityWeightTRES=cpu=1\nSlurmctldPort=1-2\nInclude x"},
+     "PriorityType=priority/multifactor\nPriorityWeightTRES=cpu=1\nSlurmctldPort=1-2\nInclude "
+     "x\f" HEAD "SuspendTime=9\nSuspendExcNodes=n[1-2]:1,n3\nSuspendExcStates=down\nProlog=p/"
+                "*\nSlurmctldParameters=enable_configless"},
     {gres_conf, .seeds = "NodeName=n[1-2] Name=gpu Type=a File=/dev/g[0-1] Cores=0-1 Links=-1,1\n"
                          "\fAutoDetect=off\nName=gpu Count=2 Flags=CountOnly"},
+    {container_conf,
+     .seeds = "AutoBasePath=true\nBasePath=/a/%n Dirs=/tmp,/b\nNodeName=n[1-2] BasePath=none"},
     {tree_conf, .seeds = "SwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n[3-4]\n"
                          "SwitchName=t Switches=a,b LinkSpeed=1"},
     {block_conf, .seeds = "BlockName=a Nodes=n[1-2]\nBlockName=b Nodes=n[3-4]\nBlockSizes=2,4"},

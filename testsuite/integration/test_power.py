@@ -9,7 +9,7 @@ from site_scripts import node_state, scripted, until, wait_lines, wait_node, wai
 CLOUD = "NodeName=c[1-2] CPUs=2 RealMemory=400 State=CLOUD"
 AGENT = "craned -f $SLURM_CONF --dir ../state"
 EACH = "for node in $(scontrol show hostnames $1); do"
-SUSPEND = f"echo down $1 >>log; {EACH} kill $(cat ../$node.pid); done"
+STOP = "kill $(cat ../$node.pid); while [ -e ../$node.pid ]; do sleep 0.05; done"
 
 
 def start_controller(cluster):
@@ -26,8 +26,9 @@ def test_cloud_nodes_are_started_for_a_job_and_stopped_after_it(make_cluster):
         "SuspendTime=1\nSuspendTimeout=1\nResumeTimeout=600",
         nodes=CLOUD,
         start=False,
-        SuspendProgram=SUSPEND,
-        ResumeProgram=f"""cp $SLURM_RESUME_FILE jobs; echo up $1 >>log; {until('go')}
+        SuspendProgram=f"{EACH} {STOP}; done; echo down $1 >>log",
+        ResumeProgram=f"""cp $SLURM_RESUME_FILE jobs; [ -e log ] || first=yes; echo up $1 >>log
+            [ -z "$first" ] || exit; {until('go')}
             {EACH} {AGENT} -N $node; done""",
     )
     start_controller(cluster)

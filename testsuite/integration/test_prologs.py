@@ -61,6 +61,29 @@ def test_an_epilog_that_never_ends_is_killed_or_given_up(make_cluster):
     wait_node(cluster, "n2", "drained", "Epilog error")
 
 
+def test_a_slow_epilog_keeps_only_its_own_node(make_cluster):
+    cluster = scripted(
+        make_cluster, Epilog=f"{NOTE}; [ $SLURMD_NODENAME.$SLURM_JOB_ID != n1.1 ] || {until('end')}"
+    )
+    job = cluster.submit("-N2", "--exclusive", "--wrap", "true")
+    other = cluster.submit("--exclusive", "--wrap", f"echo $SLURMD_NODENAME >where; {until('end')}")
+    assert cluster.wait_file("where") == "n2\n"
+    cluster.restart()
+    wait_why(cluster, job, "waiting for the Epilog on n1.")
+    assert node_state(cluster, "n2") == "allocated|none"
+    cluster.write("end", "")
+    cluster.wait_state(f"{job},{other}", "COMPLETED")
+    ends = [line.split(maxsplit=1)[1] for line in cluster.read("log").splitlines()]
+    assert sorted(ends) == ["1 n1", "1 n2", "2 n2"]
+
+
+def test_a_long_comment_does_not_keep_the_prolog_from_starting(make_cluster):
+    cluster = scripted(make_cluster, Prolog="echo ${#SLURM_JOB_COMMENT} >length")
+    cluster.write("job", f"#!/bin/sh\n#SBATCH --comment={'x' * 200_000}\ntrue\n")
+    cluster.wait_state(cluster.submit("job"), "COMPLETED")
+    assert cluster.read("length") == "16384\n"
+
+
 def test_the_epilog_runs_although_its_supervisor_was_killed(make_cluster):
     cluster = scripted(make_cluster, Prolog="echo $PPID >supervisor", Epilog=NOTE)
     job = cluster.submit("-w", "n1", "--wrap", f"echo >running; {until('end')}")
@@ -145,7 +168,8 @@ def test_a_reservation_has_its_scripts(make_cluster):
     words = ["ReservationName=r", "StartTime=now", "Duration=60", "Users=root", "Nodes=n1"]
     cluster.out("scontrol", "create", *words)
     wait_lines(cluster, "log", 1)
-    cluster.out("scontrol", "update", "ReservationName=r", "EndTime=now+3")
+    shorten = "scontrol", "update", "ReservationName=r", "EndTime=now+2"
+    wait_until(lambda: cluster.run(*shorten).returncode == 0 or "end" in cluster.read("log"))
     assert wait_lines(cluster, "log", 2) == ["begin r", "end r"]
 
 

@@ -212,8 +212,8 @@ static void explain_completing(struct inquiry *inquiry)
 {
     const JobRow *row = inquiry->job.row;
     if (*row->obstacle) {
-        why_say(inquiry, "Since %s it has kept %s, waiting for %s.",
-                why_time(inquiry, row->end_time), row->nodes, row->obstacle);
+        why_say(inquiry, "Since %s it has been waiting for %s.", why_time(inquiry, row->end_time),
+                row->obstacle);
         why_advise(inquiry,
                    "Its nodes take jobs again by themselves once that is over. If it never "
                    "will be, an administrator can end it on the node, or set the node DOWN.");

@@ -281,6 +281,8 @@ static bool updated_config(const UpdateNodes *update, const struct node *node, N
     if (!copy_fields(config, update->config, update->fields, update->n_fields, error))
         return false;
     config->name = node->config->name;
+    config->private_dirs = node->config->private_dirs;
+    config->is_dynamic = node->config->is_dynamic;
     if (config->features != node->config->features &&
         config->active_features == node->config->active_features) {
         config->active_features = config->features;

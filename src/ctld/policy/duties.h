@@ -12,8 +12,9 @@ uint32_t duties_plan(const struct policy *policy, const struct job *job,
 /* For the review of a job that has yet to begin. */
 void duties_prepare(struct policy *policy, struct job *job);
 
-/* For the review of one of which nothing runs any more. It ends the job in the end. */
-void duties_close(struct policy *policy, struct job *job);
+/* For the review of one of which nothing runs any more. It gives back the nodes that are done, and
+ * ends the job once all are. Returns when to ask again. */
+int64_t duties_close(struct policy *policy, struct job *job);
 
 /* Whether a step may start on these nodes. If not, they are being prepared: NODES_BUSY. */
 bool duties_admit_step(struct policy *policy, const struct job *job, const char *nodes,
@@ -28,7 +29,7 @@ void duties_note_boot(struct policy *policy, const struct node *node);
 void duties_note_opened(struct policy *policy, const struct node *node, const Opened *opened);
 void duties_note_closed(struct policy *policy, const struct node *node, const Ended *ended);
 
-/* The node will not answer. */
+/* The job need wait no longer for the node's epilog. */
 void duties_lose_node(struct policy *policy, const struct job *job, const struct node *node);
 
 /* Asks again what a node that has connected still owes the job. */

@@ -2,6 +2,7 @@
 
 #include "ctld/policy/backfill/plan.h"
 #include "ctld/policy/billing.h"
+#include "ctld/policy/duties.h"
 #include "ctld/policy/namesakes.h"
 #include "ctld/policy/power/power.h"
 #include "ctld/policy/preempt/preempt.h"
@@ -117,10 +118,13 @@ static void apply_to_job(struct policy *policy, Record *record, struct job *job)
     refresh_seats(policy, nodes);
 
     Record__WhatCase what = record->what_case;
-    if (what == RECORD__WHAT_STARTED || what == RECORD__WHAT_ENDED) {
+    if (what == RECORD__WHAT_STARTED || what == RECORD__WHAT_ENDED)
         watchers_stir(policy, job);
+    if (what == RECORD__WHAT_STARTED || what == RECORD__WHAT_ENDED ||
+        what == RECORD__WHAT_DUTIES_LEFT)
         power_note_use(policy, nodes);
-    }
+    if (what == RECORD__WHAT_ENDED)
+        duties_forget(job);
     if (what == RECORD__WHAT_ENDED && job->array && policy->seats)
         queue_unthrottle(policy, job->array->info.id);
     if (what == RECORD__WHAT_SPLIT ||

@@ -75,14 +75,14 @@ static int64_t review_running(struct policy *policy, struct job *job)
 }
 
 /* A job that has been told to stop ends once neither its script nor any step runs. */
-static void review_completing(struct policy *policy, struct job *job)
+static int64_t review_completing(struct policy *policy, struct job *job)
 {
     if (job->steps || job_runs_script(job))
-        return;
+        return TIME_NEVER;
     if (job->progress.duties)
-        duties_close(policy, job);
-    else
-        runs_conclude(policy, job);
+        return duties_close(policy, job);
+    runs_conclude(policy, job);
+    return TIME_NEVER;
 }
 
 /* When it becomes too late to start it. */
@@ -148,7 +148,7 @@ static void review(struct policy *policy, struct job *job)
     else if (job_is_waiting(job))
         next = review_waiting(policy, job);
     else if (job->progress.completing)
-        review_completing(policy, job);
+        next = review_completing(policy, job);
     else
         next = review_running(policy, job);
     if (job->progress.state == JOB_STATE__RUNNING && !job_is_preparing(job)) {

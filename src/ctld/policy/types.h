@@ -89,7 +89,7 @@ struct ticket {
     struct namesakes *namesakes;
     GSequenceIter *namesake_place;
     GHashTable *step_ends;   /* see steps.c; NULL if no step has ended on only some nodes */
-    struct errands *errands; /* see duties.c; may be NULL */
+    struct errands *errands; /* see duties/errands.h; may be NULL */
     uint64_t gpu_busy_us;    /* this and the next: of the steps that have ended in this run */
     uint32_t max_gpu_memory_mib;
     uint16_t entry_count;

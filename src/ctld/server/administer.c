@@ -7,6 +7,7 @@
 #include "ctld/server/site_work.h"
 #include "proto/status.h"
 #include "util/log.h"
+#include "util/message.h"
 
 static bool check_admin(const struct call *call, GError **error)
 {
@@ -33,11 +34,43 @@ bool handle_change_partition(struct server *server, struct call *call, GError **
     return true;
 }
 
+static bool check_daemon(const struct server *server, const struct call *call, GError **error)
+{
+    return call->caller.uid == 0 || call->caller.uid == server->own_uid ||
+           (!call->is_relayed && link_peer_is_trusted(call->peer->link)) ||
+           refuse(error, STATUS__NOT_ADMIN, "only root and the daemons' users may do this");
+}
+
+static bool is_in_use(const struct state *state, const PrivateDirs *dirs)
+{
+    for (size_t i = 0; i < state->nodes->len; i++) {
+        const NodeConfig *node = ((const struct node *)state->nodes->pdata[i])->config;
+        if (node->private_dirs && message_equal(node->private_dirs, dirs))
+            return true;
+    }
+    return false;
+}
+
+/* Private directories are mounted by root, and name scripts that it runs. */
+static bool check_right_to_nodes(const struct server *server, const struct call *call,
+                                 GError **error)
+{
+    const ChangeNodes *change = call->request->change_nodes;
+    bool needs_root = change->action != CHANGE_NODES__ACTION__CREATE &&
+                      change->action != CHANGE_NODES__ACTION__DELETE;
+    for (size_t i = 0; call->caller.is_admin && !needs_root && i < change->n_nodes; i++) {
+        const PrivateDirs *dirs = change->nodes[i]->private_dirs;
+        needs_root = dirs && !is_in_use(server->state, dirs);
+    }
+    return needs_root ? check_daemon(server, call, error) : check_admin(call, error);
+}
+
 bool handle_change_nodes(struct server *server, struct call *call, GError **error)
 {
     const ChangeNodes *change = call->request->change_nodes;
     const struct node *own = NULL;
-    if (!check_admin(call, error) || !policy_change_nodes(server->policy, change, &own, error))
+    if (!check_right_to_nodes(server, call, error) ||
+        !policy_change_nodes(server->policy, change, &own, error))
         return false;
     log_info("uid %u added or removed nodes", call->caller.uid);
     if (change->action == CHANGE_NODES__ACTION__DELETE)
@@ -56,7 +89,7 @@ bool handle_exclude_from_power_saving(struct server *server, struct call *call, 
 
 bool handle_get_config_files(struct server *server, struct call *call, GError **error)
 {
-    if (!check_admin(call, error))
+    if (!check_daemon(server, call, error))
         return false;
     call->reply.result_case = REPLY__RESULT_CONFIG_FILES;
     call->reply.config_files = site_work_files(server);

@@ -31,12 +31,23 @@ void progress_start(struct state *state, const JobStarted *started, int64_t now)
     ledger_follow(state, job, now);
 }
 
+static void vacate(struct state *state, struct job *job, char *nodes, int64_t now)
+{
+    usage_remove_job(state, job, now);
+    g_autofree Placement *old = job->placement;
+    old->vacated = nodes;
+    job->placement = message_clone(old);
+    usage_add_job(state, job);
+}
+
 void progress_leave_duties(struct state *state, const DutiesLeft *left, int64_t now)
 {
     struct job *job = state_job(state, left->job);
     Progress *progress = &job->progress;
     uint32_t done = progress->duties & ~left->duties;
     progress->duties = left->duties;
+    if (*left->vacated)
+        vacate(state, job, left->vacated, now);
     if ((done & DUTY_BOOT) && !progress->suspend_time)
         progress->start_time = now;
     if (done & DUTIES_BEFORE)

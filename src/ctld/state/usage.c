@@ -181,9 +181,21 @@ void usage_add_tenant(struct node *node, const struct tenant *tenant)
     charge(node, tenant);
 }
 
-static void move_in(struct node *node, void *tenant)
+struct arrival {
+    struct tenant tenant;
+    GHashTable *vacated; /* set of nodes; may be NULL */
+};
+
+static void move_in(struct node *node, void *arg)
 {
-    usage_add_tenant(node, tenant);
+    const struct arrival *arrival = arg;
+    if (!arrival->vacated || !g_hash_table_contains(arrival->vacated, node))
+        usage_add_tenant(node, &arrival->tenant);
+}
+
+static void add_to_set(struct node *node, void *set)
+{
+    g_hash_table_add(set, node);
 }
 
 struct departure {
@@ -240,9 +252,12 @@ static void count_licences(struct state *state, const struct job *job, int sign)
 void usage_add_job(struct state *state, struct job *job)
 {
     const Allocation *allocation = job->placement->allocation;
+    g_autoptr(GHashTable) vacated = *job->placement->vacated ? g_hash_table_new(NULL, NULL) : NULL;
+    if (vacated)
+        state_visit_nodes(state, job->placement->vacated, add_to_set, vacated);
     for (size_t i = 0; i < allocation->n_shares; i++) {
-        struct tenant tenant = tenant_of(job, allocation->shares[i]);
-        state_visit_nodes(state, tenant.share->nodes, move_in, &tenant);
+        struct arrival arrival = {tenant_of(job, allocation->shares[i]), vacated};
+        state_visit_nodes(state, allocation->shares[i]->nodes, move_in, &arrival);
     }
     count_licences(state, job, 1);
 }

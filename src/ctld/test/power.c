@@ -198,7 +198,8 @@ static void take_random_step(struct site *site, GRand *random)
     else if (choice < 70 && site->errands->len)
         answer(site, g_rand_int_range(random, 0, (int)site->errands->len), choice < 12);
     else if (choice < 74 && job)
-        rig_act(&site->rig, 0, ACT_ON_JOBS__ACTION__CANCEL, job);
+        rig_act(&site->rig, 0,
+                choice % 2 ? ACT_ON_JOBS__ACTION__CANCEL : ACT_ON_JOBS__ACTION__REQUEUE, job);
     else if (choice == 75)
         restart(site);
     else if (choice < 85)
@@ -228,7 +229,8 @@ static void test_histories(void)
         scripts.node_prologs = scripts.controller_prologs = scripts.controller_epilogs =
             (char *[]){"x"};
         scripts.n_node_prologs = seed & 1;
-        scripts.n_controller_prologs = scripts.n_controller_epilogs = seed >> 1 & 1;
+        scripts.n_controller_prologs = seed >> 1 & 1;
+        scripts.n_controller_epilogs = seed >> 3 & 1;
         scripts.at_once = seed >> 2 & 1;
         site.rig.cluster->launch->scripts = &scripts;
         rig_start(&site.rig);
@@ -236,8 +238,8 @@ static void test_histories(void)
             take_random_step(&site, random);
             check_scripts_have_power(site.rig.state);
         }
-        for (int round = 0; round < 100; round++) {
-            if (round < 50)
+        for (int round = 0; round < 200; round++) {
+            if (round < 150)
                 resume_all(&site);
             while (site.errands->len)
                 answer(&site, 0, false);

@@ -68,6 +68,8 @@ def submit(allowed, setting):
 JOB = "filter { jobs { id: $held } }"
 RESERVATION = 'users: "root" wanted_nodes: 1 start_time: $later end_time: $much_later'
 HARDWARE = "cpus: 1 slots: 1 sockets: 1 cores_per_socket: 1 threads_per_core: 1 memory_mib: 1"
+NEW_NODE = f'name: "$new" {HARDWARE}'
+OWN_DIRS = 'private_dirs { first_script: "/bin/true" }'
 AMEND = "amend { positions: $position amendments"
 
 # A row that starts with "history" is a HistoryQuery.
@@ -99,6 +101,13 @@ NATIVE = [
     Row(ADMINS, 'update_nodes { nodes: "spare" change: DRAIN reason: "$new" }'),
     Row(ADMINS, 'change_partition { action: CREATE config { name: "$new" } }'),
     Row(ADMINS, 'change_partition { action: DELETE config { name: "$partition" } }'),
+    Row(ADMINS, f"change_nodes {{ nodes {{ {NEW_NODE} }} }}", passes=("TOO_MANY_NODES",)),
+    Row(ROOT, f"change_nodes {{ nodes {{ {NEW_NODE} {OWN_DIRS} }} }}", passes=("TOO_MANY_NODES",)),
+    Row(ADMINS, 'change_nodes { action: DELETE names: "spare" }', passes=("BAD_NODE_STATE",)),
+    Row(ROOT, 'change_nodes { action: JOIN nodes { name: "spare" } }'),
+    Row(ROOT, 'change_nodes { action: CLAIM nodes { host: "$new" } }', passes=("NO_SUCH_NODE",)),
+    Row(ROOT, "get_config_files: true", passes=("UNSUPPORTED",)),
+    Row(ADMINS, "exclude_from_power_saving {}"),
     administer(ANYONE, "PING"),
     administer(ADMINS, "RECONFIGURE"),
     administer(ADMINS, "WRITE_SNAPSHOT"),
@@ -149,10 +158,6 @@ NATIVE = [
     Row(ADMINS, "clear_triggers { uids: 0 } $with_trigger"),
     Row(ROOT, "import {}"),
     Row(ROOT, "fetch_journal {}"),
-    Row(ADMINS, f'change_nodes {{ action: CREATE nodes {{ name: "$new" {HARDWARE} }} }}'),
-    Row(ADMINS, 'change_nodes { action: DELETE names: "$node" }'),
-    Row(ADMINS, "get_config_files: true"),
-    Row(ADMINS, "exclude_from_power_saving {}"),
 ]
 
 

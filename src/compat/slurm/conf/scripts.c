@@ -81,7 +81,7 @@ static HealthCheck *read_health_check(struct conf_load *load)
     check->when_full = conf_has_word(load->values, key, "ALLOC");
     check->always = conf_has_word(load->values, key, "ANY") ||
                     !conf_has_word(load->values, key, "IDLE,NONDRAINED_IDLE,MIXED,ALLOC");
-    return *check->program ? check : NULL;
+    return *check->program && check->interval ? check : NULL;
 }
 
 bool conf_load_scripts(struct conf_load *load, GError **error)

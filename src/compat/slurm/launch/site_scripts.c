@@ -1,6 +1,7 @@
 #include "compat/slurm/launch/site_scripts.h"
 
 #include <json-c/json.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -8,6 +9,8 @@
 #include "compat/slurm/launch/environment.h"
 #include "compat/slurm/syntax/step_id.h"
 #include "util/hostlist.h"
+
+#define MAX_USERS_TEXT (16u << 10)
 
 static const char *const contexts[] = {
     [SCRIPT_NODE_PROLOG] = "prolog_slurmd",
@@ -45,6 +48,13 @@ static void set_if_given(Variables *variables, const char *name, const char *val
 {
     if (value && *value)
         variables_set(variables, name, value);
+}
+
+/* A longer one could keep the script from starting, and so let any user drain a node. */
+static void set_users_text(Variables *variables, const char *name, const char *value)
+{
+    g_autofree char *start = g_strndup(value, MIN(strlen(value), MAX_USERS_TEXT));
+    set_if_given(variables, name, start);
 }
 
 static const SlurmAnnex *read_annex(Arena *arena, const JobSpec *spec)
@@ -89,14 +99,14 @@ static void set_request(Arena *arena, const Launch *job, Variables *variables)
     variables_set(variables, "SLURM_JOB_CORE_SPEC_TYPE", annex->thread_spec ? "threads" : "cores");
     variables_set(variables, "SLURM_JOB_OVERSUBSCRIBE", sharing_of(spec));
     variables_set(variables, "SLURM_JOB_WORK_DIR", spec->work_dir);
-    set_if_given(variables, "SLURM_JOB_COMMENT", spec->comment);
-    set_if_given(variables, "SLURM_JOB_CONSTRAINTS", constraint_of(spec));
-    set_if_given(variables, "SLURM_JOB_EXTRA", annex->extra);
-    set_if_given(variables, "SLURM_JOB_LICENSES", annex->licences);
+    set_users_text(variables, "SLURM_JOB_COMMENT", spec->comment);
+    set_users_text(variables, "SLURM_JOB_CONSTRAINTS", constraint_of(spec));
+    set_users_text(variables, "SLURM_JOB_EXTRA", annex->extra);
+    set_users_text(variables, "SLURM_JOB_LICENSES", annex->licences);
     if (spec->kind == JOB_SPEC__KIND__SCRIPT)
         variables_set(variables, "SLURM_JOB_STDIN", *spec->input ? spec->input : "/dev/null");
-    set_if_given(variables, "SLURM_JOB_STDOUT", spec->output);
-    set_if_given(variables, "SLURM_JOB_STDERR", spec->error);
+    set_users_text(variables, "SLURM_JOB_STDOUT", spec->output);
+    set_users_text(variables, "SLURM_JOB_STDERR", spec->error);
 }
 
 static void set_exit(Arena *arena, const Stay *stay, Variables *variables)

@@ -148,7 +148,7 @@ const struct parser configuration_parsers[] = {
      "SchedulerParameters=bf_window=9,defer\nPreemptType=preempt/qos\nPreemptMode=SUSPEND,GANG\n"
      "PriorityType=priority/multifactor\nPriorityWeightTRES=cpu=1\nSlurmctldPort=1-2\nInclude "
      "x\f" HEAD "SuspendTime=9\nSuspendExcNodes=n[1-2]:1,n3\nSuspendExcStates=down\nProlog=p/"
-                "*\nSlurmctldParameters=enable_configless"},
+     "*\nSlurmctldParameters=enable_configless"},
     {gres_conf, .seeds = "NodeName=n[1-2] Name=gpu Type=a File=/dev/g[0-1] Cores=0-1 Links=-1,1\n"
                          "\fAutoDetect=off\nName=gpu Count=2 Flags=CountOnly"},
     {container_conf,

@@ -24,7 +24,8 @@ def test_a_job_and_its_steps_share_directories_that_nobody_else_sees(make_cluste
     cluster = contained(make_cluster)
     name = cluster.dir.name
     (cluster.scratch / "public").touch()
-    script = f"""cd {cluster.scratch}; echo mine >file; touch /dev/shm/{name}; ln -s {cluster.work} link
+    script = f"""cd {cluster.scratch}; echo mine >file; touch /dev/shm/{name}
+        ln -s {cluster.work} link
         mkdir -m0 locked; echo >{cluster.work}/made; cd {cluster.work}; {until('go')}
         sbcast made {cluster.scratch}/copy; srun --mpi=pmix ls {cluster.scratch} /dev/shm/{name}"""
     job = cluster.submit("-w", "n1", "-o", "out", "--wrap", script, user="alice")
@@ -43,7 +44,8 @@ def test_a_job_and_its_steps_share_directories_that_nobody_else_sees(make_cluste
 
 
 def test_the_namespaces_scripts_run_and_a_node_can_do_without(make_cluster):
-    more = "CloneNSScript={dir}/work/made CloneNSEpilog={dir}/work/last\nNodeName=n2 BasePath=none\n"
+    more = "CloneNSScript={dir}/work/made CloneNSEpilog={dir}/work/last\n"
+    more += "NodeName=n2 BasePath=none\n"
     cluster = contained(make_cluster, more)
     inside = "nsenter --mount=$SLURM_NS"
     write_script(cluster, "made", f"{inside} touch {cluster.scratch}/for-$SLURM_JOB_USER")

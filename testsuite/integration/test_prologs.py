@@ -164,7 +164,9 @@ def test_a_hung_prolog_of_the_controller_delays_only_its_job(make_cluster):
 
 
 def test_a_reservation_has_its_scripts(make_cluster):
-    cluster = scripted(make_cluster, ResvProlog="echo begin $1 >>log", ResvEpilog="echo end $1 >>log")
+    cluster = scripted(
+        make_cluster, ResvProlog="echo begin $1 >>log", ResvEpilog="echo end $1 >>log"
+    )
     words = ["ReservationName=r", "StartTime=now", "Duration=60", "Users=root", "Nodes=n1"]
     cluster.out("scontrol", "create", *words)
     wait_lines(cluster, "log", 1)

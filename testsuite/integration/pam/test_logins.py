@@ -100,7 +100,8 @@ def test_a_login_needs_a_job_lands_in_its_cgroup_and_ends_with_it(make_node, fla
     command = f"cd {machine.work}; cat /proc/self/cgroup >where; echo $$ >pid; exec sleep 1000"
     with machine.popen(*node.ssh("alice", command)) as login:
         shell = int(machine.wait_file("pid"))
-        assert f"/job_{job}." in machine.read("where") and f"/step_{step}\n" in machine.read("where")
+        where = machine.read("where")
+        assert f"/job_{job}." in where and f"/step_{step}\n" in where
         machine.out("scancel", job)
         assert login.wait(60) == 255
     machine.wait_empty()

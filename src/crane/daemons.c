@@ -5,6 +5,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "compat/slurm/node/predecessor.h"
 #include "model/site.h"
 #include "util/daemon.h"
 #include "util/error.h"
@@ -25,6 +26,7 @@ static void add_agent(const Target *target, struct local_daemons *daemons, const
         .title = node ? arena_printf(arena, "node %s", node->name) : "the relay",
         .work_dir = site_agent_path(arena, target->site->spool_dir, node),
         .log_file = site_agent_path(arena, target->site->agent_log_file, node),
+        .slurms_hold = target->dir ? NULL : slurm_hold_on_node(target->site, node),
     };
     arena_append(arena, daemons, all, agent);
 }

@@ -21,7 +21,8 @@ struct local_daemon {
     const char *title; /* "the controller", "node n1" */
     const char *work_dir;
     const char *log_file;
-    int64_t started; /* when this process started it, or 0 */
+    const char *slurms_hold; /* why a node cannot join yet, or NULL */
+    int64_t started;         /* when this process started it, or 0 */
 };
 
 struct local_daemons {
@@ -50,3 +51,6 @@ bool daemons_has_registered(const struct local_daemon *agent, const NodeRow *row
 
 /* Why a registered node takes no jobs, or NULL if it does. */
 const char *daemons_node_trouble(Arena *arena, const NodeRow *row);
+
+/* As `crane up`, but for the gateway, and without waiting for nodes. It is in up.c. */
+void crane_up_beside_slurm(Target *target, bool with_nodes);

@@ -48,14 +48,24 @@ static const CliOption down_options[] = {
 };
 
 static const CliOption migrate_options[] = {
-    {"from", 0, CLI_VALUE, cli_set_text, offsetof(struct options, from), .value_name = "lsf",
-     .help = "the scheduler whose configuration is in DIR"},
-    {"output", 'o', CLI_VALUE, set_path, offsetof(struct options, output), .value_name = "NEW",
-     .help = "write the files in this directory, and not in crane-config"},
-    {"cluster", 0, CLI_VALUE, set_path, offsetof(struct options, cluster), .value_name = "NAME",
-     .help = "which cluster, if DIR has several"},
     {"check", 0, CLI_FLAG, cli_set_true, offsetof(struct options, check),
-     .help = "write nothing, and exit 1 if any setting is unsupported"},
+     .help = "change nothing: say what becomes of each setting in PATH"},
+    {"json", 0, CLI_FLAG, cli_set_true, offsetof(struct options, as_json),
+     .help = "say that as JSON, of Slurm's files"},
+    {"conf", 'f', CLI_VALUE, set_path, offsetof(struct options, conf), .value_name = "FILE",
+     .help = "move the running Slurm that has this slurm.conf"},
+    {"slurm-bin", 0, CLI_VALUE, set_path, offsetof(struct options, slurm_bin), .value_name = "DIR",
+     .help = "where Slurm's commands are, if not on PATH"},
+    {"wait", 0, CLI_FLAG, cli_set_true, offsetof(struct options, wait),
+     .help = "go on until no job runs under Slurm"},
+    {"back", 0, CLI_FLAG, cli_set_true, offsetof(struct options, back),
+     .help = "give Slurm back the jobs that have not run"},
+    {"from", 0, CLI_VALUE, cli_set_text, offsetof(struct options, from), .value_name = "slurm|lsf",
+     .help = "with lsf, translate the configuration in the directory PATH"},
+    {"output", 'o', CLI_VALUE, set_path, offsetof(struct options, output), .value_name = "NEW",
+     .help = "for LSF: write the files in this directory, and not in crane-config"},
+    {"cluster", 0, CLI_VALUE, set_path, offsetof(struct options, cluster), .value_name = "NAME",
+     .help = "for LSF: which cluster, if PATH has several"},
     {0},
 };
 
@@ -132,7 +142,7 @@ static const struct verb {
      {PREFIX "env", .summary = "Print the variables that point commands at a cluster, for eval",
       .tables = {cluster_options, help_options}}},
     {crane_migrate,
-     {PREFIX "migrate", "DIR", "Translate another scheduler's configuration, setting by setting",
+     {PREFIX "migrate", "[PATH]", "Move a cluster from Slurm or LSF, or check its configuration",
       .tables = {migrate_options, help_options}}},
     {crane_sim,
      {PREFIX "sim", .summary = "Replay jobs on a simulated cluster, and compare policies",
@@ -185,7 +195,7 @@ static int run_verb(const struct verb *verb, int argc, char **argv)
     if (*options.operands && !command.operands)
         cli_die(EXIT_MISUSE, "%s takes no argument such as \"%s\"", command.name,
                 *options.operands);
-    if (!*options.operands && command.operands)
+    if (!*options.operands && command.operands && *command.operands != '[')
         cli_die(EXIT_MISUSE, "usage: %s %s", command.name, command.operands);
     return verb->run(&options);
 }

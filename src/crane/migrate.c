@@ -1,5 +1,5 @@
-/* crane migrate: writes Crane's configuration from another scheduler's, and says what became of
- * each setting. */
+/* crane migrate: chooses what is to be done. From LSF, it writes Crane's configuration, and says
+ * what became of each setting. */
 #include <errno.h>
 #include <libgen.h>
 #include <stdio.h>
@@ -12,29 +12,11 @@
 
 #define USUAL_OUTPUT "crane-config"
 
-static const struct source {
-    const char *name;
-    bool (*migrate)(Arena *arena, struct migration *migration, GError **error);
-} sources[] = {
-    {"lsf", lsf_migrate},
-};
-
 static const char *const verdict_names[MIGRATION_VERDICTS] = {
     [MIGRATION_NOT_NEEDED] = "not needed",
     [MIGRATION_TRANSLATED] = "translated",
     [MIGRATION_UNSUPPORTED] = "unsupported",
 };
-
-static const struct source *find_source(const char *name)
-{
-    g_autoptr(GString) known = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
-        if (name && !g_ascii_strcasecmp(name, sources[i].name))
-            return &sources[i];
-        g_string_append_printf(known, "%s--from %s", i ? " or " : "", sources[i].name);
-    }
-    cli_die(EXIT_MISUSE, "say whose configuration it is, with %s", known->str);
-}
 
 /* Returns how many are unsupported. */
 static size_t print_findings(const struct migration *migration)
@@ -88,16 +70,13 @@ static void print_advice(const char *dir)
     printf("Put the new files on every host, and run on each: crane up --conf %s\n", conf->str);
 }
 
-int crane_migrate(const struct options *options)
+static int migrate_from_lsf(const struct options *options)
 {
-    const struct source *source = find_source(options->from);
     const char *dir = options->output ? options->output : USUAL_OUTPUT;
-    if (options->operands[1])
-        cli_die(EXIT_MISUSE, "crane migrate reads one directory");
     g_autoptr(Arena) arena = arena_create();
     g_autoptr(GError) error = NULL;
     struct migration migration = {.source = options->operands[0], .cluster = options->cluster};
-    if (!source->migrate(arena, &migration, &error))
+    if (!lsf_migrate(arena, &migration, &error))
         cli_die(EXIT_FAILURE, "%s", error->message);
     if (options->check)
         return print_findings(&migration) ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -105,4 +84,40 @@ int crane_migrate(const struct options *options)
     print_findings(&migration);
     print_advice(dir);
     return EXIT_SUCCESS;
+}
+
+static void refuse_unless(bool is_good, const char *complaint)
+{
+    if (!is_good)
+        cli_die(EXIT_MISUSE, "%s", complaint);
+}
+
+int crane_migrate(const struct options *options)
+{
+    const char *from = options->from ? options->from : "slurm", *path = options->operands[0];
+    bool is_lsf = !g_ascii_strcasecmp(from, "lsf");
+    bool is_live = options->slurm_bin || options->wait || options->back;
+    refuse_unless(is_lsf || !g_ascii_strcasecmp(from, "slurm"),
+                  "say whose configuration it is, with --from slurm or --from lsf");
+    refuse_unless(!path || !options->operands[1], "crane migrate reads one file or directory");
+    if (is_lsf) {
+        refuse_unless(path, "usage: crane migrate --from lsf DIR");
+        refuse_unless(!is_live && !options->conf && !options->as_json,
+                      "--back, --conf, --json, --slurm-bin and --wait are for Slurm");
+        return migrate_from_lsf(options);
+    }
+    refuse_unless(!options->output && !options->cluster,
+                  "--output and --cluster go with --from lsf");
+    if (options->check) {
+        refuse_unless(!is_live,
+                      "--check reads only files: leave out --back, --slurm-bin and --wait");
+        refuse_unless(!path || !options->conf, "name the file once");
+        return crane_migrate_check(options);
+    }
+    refuse_unless(!path,
+                  "to read files, add --check for Slurm's or --from lsf for LSF's; a running "
+                  "Slurm's slurm.conf is named with --conf");
+    refuse_unless(!options->as_json, "--json goes with --check");
+    refuse_unless(!options->wait || !options->back, "--wait and --back exclude each other");
+    return crane_migrate_from_slurm(options);
 }

@@ -100,7 +100,7 @@ static size_t start_missing(const Target *target, struct local_daemons daemons)
 
 static bool has_registered(const struct local_daemon *daemon, GHashTable *rows, GError **error)
 {
-    if (!daemon->node)
+    if (!daemon->node || daemon->slurms_hold)
         return true;
     const NodeRow *row = g_hash_table_lookup(rows, daemon->node);
     if (!row)
@@ -119,7 +119,10 @@ static void warn_of_trouble(const Target *target, struct local_daemons daemons, 
         const char *node = daemons.all[i].node;
         const char *trouble =
             node ? daemons_node_trouble(target->arena, g_hash_table_lookup(rows, node)) : NULL;
-        if (trouble)
+        if (daemons.all[i].slurms_hold)
+            cli_warning("node %s joins once Slurm has left it: %s", node,
+                        daemons.all[i].slurms_hold);
+        else if (trouble)
             cli_warning("node %s is %s", node, trouble);
     }
 }
@@ -226,6 +229,20 @@ static void print_advice(const Target *target)
     if (target->site->personal)
         printf("Submit jobs with sbatch. To stop the cluster, run: %s\n",
                target_command(target, "down"));
+}
+
+void crane_up_beside_slurm(Target *target, bool with_nodes)
+{
+    struct local_daemons all = daemons_list(target), central = {0}, nodes = {0};
+    for (struct local_daemon *one = all.all; one < all.all + all.n_all; one++) {
+        struct local_daemons *list = one->role == ROLE_NODE ? &nodes : &central;
+        if (one->role != ROLE_GATEWAY)
+            arena_append(target->arena, list, all, *one);
+    }
+    start_missing(target, central);
+    await_ready(target, central);
+    if (with_nodes)
+        start_missing(target, nodes);
 }
 
 int crane_up(const struct options *options)

@@ -20,8 +20,8 @@ struct options {
     const char *dir;
     unsigned nodes; /* 0: not given */
     bool cancel;
-    const char *from, *output, *cluster; /* each may be NULL */
-    bool check;
+    const char *from, *output, *cluster, *slurm_bin; /* each may be NULL */
+    bool check, as_json, wait, back;
     struct sim_options sim;
     struct bench_options bench;
     bool force;
@@ -34,6 +34,8 @@ int crane_down(const struct options *options);
 int crane_status(const struct options *options);
 int crane_env(const struct options *options);
 int crane_migrate(const struct options *options);
+int crane_migrate_check(const struct options *options);
+int crane_migrate_from_slurm(const struct options *options);
 int crane_sim(const struct options *options);
 int crane_bench(const struct options *options);
 int crane_why(const struct options *options);

@@ -13,6 +13,7 @@
 #include "compat/slurm/launch/dialect.h"
 #include "compat/slurm/launch/site_scripts.h"
 #include "compat/slurm/node/ports.h"
+#include "compat/slurm/node/predecessor.h"
 #include "craned/agent/agent.h"
 #include "craned/agent/handle.h"
 #include "craned/agent/logbook.h"
@@ -27,6 +28,7 @@
 #define SUPERVISOR_PROGRAM "lib/crane/crane-step"
 #define STEP_SUPERVISOR_PROGRAM "lib/crane/crane-tasks"
 #define STAY_SUPERVISOR_PROGRAM "lib/crane/crane-stay"
+#define SLURM_GONE_SECONDS 3
 #define CLOSING_PATIENCE_MS 1000 /* a link may never close, if its peer reads nothing */
 
 static const struct dialect *const dialects[] = {&slurm_dialect, &lsf_dialect, NULL};
@@ -254,6 +256,26 @@ static void serve(struct craned *self, struct daemon *daemon)
     close_all(self);
 }
 
+static const char *find_slurms_hold(const struct craned *self)
+{
+    const char *hold = NULL;
+    for (size_t i = 0; !hold && i < self->configs->len; i++)
+        hold = slurm_hold_on_node(self->conf->site, self->configs->pdata[i]);
+    return hold;
+}
+
+/* A slurmd that is only being restarted is gone for less than a few seconds. */
+static void outwait_slurm(const struct craned *self, struct daemon *daemon)
+{
+    const char *hold = find_slurms_hold(self);
+    if (!hold)
+        return;
+    log_info("the node joins once Slurm has left it: %s", hold);
+    daemon_ready(daemon);
+    for (unsigned free = 0; free < SLURM_GONE_SECONDS; g_usleep(G_USEC_PER_SEC))
+        free = find_slurms_hold(self) ? 0 : free + 1;
+}
+
 static int print_hardware(void)
 {
     g_autoptr(Arena) arena = arena_create();
@@ -303,6 +325,8 @@ int main(int argc, char **argv)
     logbook_apply(&self.logbook, self.conf->site);
     log_info("craned %s is starting", PACKAGE_VERSION);
     slurm_conf_log(self.conf);
+    if (!options.dir)
+        outwait_slurm(&self, daemon);
     serve(&self, daemon);
     daemon_finish(daemon);
     return EXIT_SUCCESS;

@@ -40,6 +40,7 @@ static void add_to_total(struct books *books, JobHistory *job, const Outcome *ou
     Outcome *total = job->step_total;
     total->user_cpu_us += outcome->user_cpu_us;
     total->system_cpu_us += outcome->system_cpu_us;
+    total->energy_joules += outcome->energy_joules;
     total->max_rss_kib = MAX(total->max_rss_kib, outcome->max_rss_kib);
     if (badness(outcome) > badness(total)) {
         total->exit_code = outcome->exit_code;

@@ -193,6 +193,18 @@ pid_t daemon_find(const char *work_dir)
     return MAX(holder, 0);
 }
 
+char *daemon_named_by(const char *pid_file)
+{
+    g_autofree char *number = NULL, *command = NULL;
+    if (!g_file_test(pid_file, G_FILE_TEST_IS_REGULAR) ||
+        !g_file_get_contents(pid_file, &number, NULL, NULL))
+        return NULL;
+    g_autofree char *path = g_strdup_printf("/proc/%ld/cmdline", strtol(number, NULL, 10));
+    return g_file_get_contents(path, &command, NULL, NULL) && *command
+               ? g_path_get_basename(command)
+               : NULL;
+}
+
 /* The daemon's user owns the log, to open it again after a rotation. */
 static bool open_log(struct daemon *daemon, const struct daemon_setup *setup, struct account owner,
                      GError **error)
@@ -208,11 +220,17 @@ static bool open_log(struct daemon *daemon, const struct daemon_setup *setup, st
     return daemon->detached && (!is_file || give_to(path, owner, error));
 }
 
-/* Nothing of Crane's relies on the pid file, so the daemon runs without one. */
+/* Nothing of Crane's relies on the pid file, so the daemon runs without one. It may still be that
+ * of the daemon that this one is to replace. */
 static void write_pid_file(struct daemon *daemon, const char *path)
 {
     if (!path || !*path)
         return;
+    g_autofree char *other = daemon_named_by(path);
+    if (other && g_str_has_prefix(other, "slurm")) {
+        log_info("the pid file %s is left to %s", path, other);
+        return;
+    }
     make_parents(path, NULL);
     int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0644);
     if (fd >= 0 && dprintf(fd, "%d\n", getpid()) > 0)

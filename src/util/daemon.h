@@ -72,6 +72,9 @@ void daemon_finish(struct daemon *daemon);
 /* The process that holds the lock of a work_dir, or 0. */
 pid_t daemon_find(const char *work_dir);
 
+/* The program that the process in a pid file runs, or NULL. The caller frees it. */
+char *daemon_named_by(const char *pid_file);
+
 /* Whether the path is a directory, and no link, that only this process's user can use. */
 bool daemon_dir_is_private(const char *path);
 

@@ -1,8 +1,12 @@
 """Accounting on a machine of its own, asked from every other. See test_channel.py."""
 
+import signal
+
 import pytest
 
+from databases import InMariaDB, MariaDB
 from harness import wait_until
+from network import end_process
 from test_channel import Site, keep_running
 
 pytestmark = pytest.mark.root
@@ -38,3 +42,23 @@ def test_every_route_reaches_it_with_the_askers_identity(site):
     refusal = "another cranedbd follows this controller"
     wait_until(lambda: refusal in site.log("accounting"), "the second is refused")
     assert site.n1.out("sacct", "-nPj", job, "-o", "State") == "PENDING"
+
+
+def test_the_backup_takes_over(site):
+    with open(site.head.env["SLURM_CONF"], "a") as conf:
+        conf.write("AccountingStorageBackupHost=n2\n")
+    assert "must share the database" in site.n2.run("cranedbd").stderr
+    with MariaDB() as server:
+        database = InMariaDB(server).conf
+        (site.dir / "slurmdbd.conf").touch(0o600)
+        for machine in (site.desk, site.n2):
+            files = f"PidFile={machine.name}-dbd.pid\nLogFile={machine.name}-dbd.log\n"
+            (site.dir / "slurmdbd.conf").write_text(database + files)
+            machine.out("cranedbd")
+            wait_until(lambda: site.head.run("sacct").returncode == 0, "accounting answers")
+        wait_until(lambda: "another cranedbd" in site.log("n2-dbd"), "the backup stands by")
+        jobs = [site.n1.submit("-H", "--wrap", "true")]
+        end_process(site.pid("desk-dbd"), signal.SIGKILL)
+        jobs.append(site.n1.submit("-H", "--wrap", "true"))
+        ask = ["sacct", "-nPo", "JobID", "-j", ",".join(jobs)]
+        wait_until(lambda: site.n1.run(*ask).stdout.split() == jobs, "both jobs are recorded")

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "craned/agent/conf_cache.h"
+#include "craned/agent/energy.h"
 #include "craned/agent/gpus.h"
 #include "craned/agent/handle.h"
 #include "craned/agent/logbook.h"
@@ -118,6 +119,8 @@ static void beat(uv_timer_t *timer)
         return;
     Vitals vitals;
     Heartbeat load = machine_measure_load(&vitals);
+    if (agent->node.energy)
+        energy_describe(agent->node.energy, &vitals);
     Report report = REPORT__INIT;
     report.what_case = REPORT__WHAT_HEARTBEAT;
     report.heartbeat = &load;
@@ -407,6 +410,8 @@ struct agent *agent_create(uv_loop_t *loop, const struct node *node, struct rela
         return NULL;
     }
     if (agent->runs)
+        agent->node.energy = energy_create(loop, &agent->node);
+    if (agent->runs)
         agent->door = door_open(loop, node->site, node->config, on_visitor, agent);
     agent->timer = handle_create_timer(loop, agent);
     agent->cut_off_timer = handle_create_timer(loop, agent);
@@ -432,6 +437,7 @@ void agent_close(struct agent *agent)
     g_clear_pointer(&agent->gpus, gpus_destroy);
     g_clear_pointer(&agent->upkeep, upkeep_destroy);
     g_clear_pointer(&agent->runs, runs_destroy);
+    g_clear_pointer(&agent->node.energy, energy_destroy);
     handle_destroy(agent->timer);
     handle_destroy(agent->cut_off_timer);
 }

@@ -30,4 +30,5 @@ struct node {
     const LaunchPolicy *policy;
     ProtobufCBinaryData grant_key; /* empty until the controller first welcomes the node */
     struct keeper *keeper;         /* NULL if the agent only relays */
+    struct energy *energy;         /* likewise */
 };

@@ -262,6 +262,17 @@ void plan_confinement(Plan *plan, const struct job_start *start, const struct no
     ranges_lend(plan, cpus, cpus);
 }
 
+void plan_meter_memory(Arena *arena, Plan *plan, const LaunchPolicy *policy, const Share *share)
+{
+    if (!policy->meters_memory || !share->memory_mib)
+        return;
+    Ceiling *ceiling = arena_message(arena, &ceiling__descriptor);
+    ceiling->of = CEILING__OF__RESIDENT_BYTES;
+    ceiling->most = share->memory_mib << 20;
+    ceiling->label = "it used more than its memory";
+    arena_append(arena, plan, ceilings, ceiling);
+}
+
 Plan *plan_start(struct job_start *start, const struct node *node, const struct owner *owner)
 {
     Arena *arena = start->arena;
@@ -287,6 +298,8 @@ Plan *plan_start(struct job_start *start, const struct node *node, const struct 
     plan->user = *plan->pam_service ? (char *)start->user : "";
     if (dialect->amend_plan)
         dialect->amend_plan(start, plan);
+    if (!plan->n_ceilings)
+        plan_meter_memory(arena, plan, node->policy, start->share);
     return plan;
 }
 

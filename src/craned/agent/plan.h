@@ -39,3 +39,6 @@ void plan_limit_memory(const JobSpec *spec, Allocation *allocation);
 
 /* Those that every script and task has, in any dialect. */
 void plan_set_own_variables(const struct job_start *start, Variables *variables);
+
+/* Has the run killed when its processes pass the share's memory, if the site wants that. */
+void plan_meter_memory(Arena *arena, Plan *plan, const LaunchPolicy *policy, const Share *share);

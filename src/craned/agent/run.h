@@ -32,6 +32,7 @@ struct run {
 
     uint64_t gpu_busy_us;
     uint64_t max_gpu_memory_mib;
+    uint64_t joules_before; /* the machine's, when it began or the agent did */
 
     /* Once it has ended. */
     Outcome *outcome;

@@ -1,6 +1,7 @@
 /* The table of runs, their ends, and their recovery from the spool. */
 #include <string.h>
 
+#include "craned/agent/energy.h"
 #include "craned/agent/handle.h"
 #include "craned/agent/plan.h"
 #include "craned/agent/run.h"
@@ -34,6 +35,11 @@ void run_enqueue(struct run *run, GQueue *queue)
         g_queue_push_tail_link(queue, &run->place);
 }
 
+static uint64_t joules_now(const struct runs *runs)
+{
+    return runs->node->energy ? energy_joules(runs->node->energy) : 0;
+}
+
 struct run *run_create(struct runs *runs, const RunKey *key)
 {
     struct run *run = g_new(struct run, 1);
@@ -42,6 +48,7 @@ struct run *run_create(struct runs *runs, const RunKey *key)
     run->key.attempt = key->attempt;
     run->key.submit_time = key->submit_time;
     run->key.step = key->step;
+    run->joules_before = joules_now(runs);
     g_hash_table_insert(runs->table, &run->key, run);
     return run;
 }
@@ -87,6 +94,7 @@ void run_end(struct run *run, const Outcome *outcome)
 {
     run->outcome = message_clone(outcome);
     run->outcome->gpu_busy_us = run->gpu_busy_us;
+    run->outcome->energy_joules = joules_now(run->runs) - run->joules_before;
     run->outcome->max_gpu_memory_mib = run->max_gpu_memory_mib;
     if (outcome->fault)
         log_warning("job %u: %s", run->key.job, outcome->detail);

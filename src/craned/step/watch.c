@@ -330,8 +330,9 @@ static bool start_afterword(struct watch *watch)
 static void check_ceilings(struct watch *watch)
 {
     /* Until its files are open, the job is only a copy of this process, and would get no report. */
-    const Ceiling *passed =
-        watch->report->files_open ? meter_find_excess(watch->plan, &watch->outcome) : NULL;
+    const Ceiling *passed = watch->report->files_open || watch->on_exit
+                                ? meter_find_excess(watch->plan, &watch->outcome)
+                                : NULL;
     enter_phase(watch, passed ? WATCH_KILLING : WATCH_RUNNING, passed ? 0 : METER_INTERVAL_MS);
     if (!passed)
         return;

@@ -91,6 +91,7 @@ static void on_child_exit(pid_t pid, int status, const struct rusage *usage, voi
     exit.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
     exit.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     exit.core_dumped = WIFSIGNALED(status) && WCOREDUMP(status);
+    exit.out_of_memory = exit.signal == SIGKILL && crew->watch.outcome.out_of_memory;
     crew_tell_services(crew, on_task_exit, task, &exit);
     add_exit(crew, crew->step.ranks[task], exit);
     if (!--crew->running)

@@ -358,6 +358,8 @@ static bool start_tasks(struct crew *crew, GError **error)
     for (uint32_t task = 0; task < step->task_count; task++)
         if (!start_task(&casting, task, error))
             return false;
+    plan_meter_memory(step->arena, &crew->plan, crew->node.policy,
+                      step->share->memory_mib ? step->share : step->job_share);
     return true;
 }
 

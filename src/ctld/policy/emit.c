@@ -3,6 +3,7 @@
 #include "ctld/policy/backfill/plan.h"
 #include "ctld/policy/billing.h"
 #include "ctld/policy/duties.h"
+#include "ctld/policy/lull.h"
 #include "ctld/policy/namesakes.h"
 #include "ctld/policy/power/power.h"
 #include "ctld/policy/preempt/preempt.h"
@@ -323,6 +324,7 @@ void emit_stopping(struct policy *policy, const struct job *job, struct ending e
     stopping.hold = ending.hold;
     stopping.outcome = (Outcome *)outcome;
     emit(policy, &RECORD(STOPPING, stopping, &stopping));
+    lull_note_stopping(policy, job);
 }
 
 void emit_ended(struct policy *policy, const struct job *job, struct ending ending,

@@ -3,6 +3,7 @@
 #include "ctld/policy/backfill/plan.h"
 #include "ctld/policy/emit.h"
 #include "ctld/policy/job_groups.h"
+#include "ctld/policy/lull.h"
 #include "ctld/policy/namesakes.h"
 #include "ctld/policy/nodes.h"
 #include "ctld/policy/place/readings.h"
@@ -64,6 +65,7 @@ void policy_destroy(struct policy *policy)
     power_clear(policy);
     upkeep_clear(policy);
     priority_clear(policy);
+    g_queue_clear_full(&policy->stopping, g_free);
     job_groups_clear(policy);
     readings_destroy(policy->readings);
     g_hash_table_unref(policy->presences);
@@ -107,7 +109,8 @@ bool policy_prepare(struct policy *policy)
     review_marked(policy);
     if (power_run(policy))
         review_marked(policy);
-    return policy->pass_needed && !policy->paused && in_order;
+    lull_review(policy);
+    return policy->pass_needed && !policy->paused && in_order && !lull_end(policy);
 }
 
 void policy_pass(struct policy *policy)
@@ -138,9 +141,10 @@ void policy_run(struct policy *policy)
 
 int64_t policy_next_run(const struct policy *policy)
 {
-    bool is_due = policy->pass_needed || policy->upkeep.is_due || preempt_has_turns_due(policy) ||
-                  power_is_behind(policy);
+    int64_t lull = lull_end(policy),
+            next = lull ? MIN(lull, timers_next(policy)) : timers_next(policy);
+    bool is_due = (policy->pass_needed && !lull) || policy->upkeep.is_due ||
+                  preempt_has_turns_due(policy) || power_is_behind(policy);
     bool busy = (is_due && !policy->paused) || policy->dirty->len || policy->stirred->len;
-    return busy || priority_is_behind(policy) || accrual_is_behind(policy) ? policy->now
-                                                                           : timers_next(policy);
+    return busy || priority_is_behind(policy) || accrual_is_behind(policy) ? policy->now : next;
 }

@@ -170,6 +170,7 @@ static void merge_outcome(struct step_end *end, const Outcome *part, const char 
         sum.system_cpu_us = before->system_cpu_us + part->system_cpu_us;
         sum.max_rss_kib = MAX(before->max_rss_kib, part->max_rss_kib);
         sum.gpu_busy_us = before->gpu_busy_us + part->gpu_busy_us;
+        sum.energy_joules = before->energy_joules + part->energy_joules;
         sum.max_gpu_memory_mib = MAX(before->max_gpu_memory_mib, part->max_gpu_memory_mib);
         sum.out_of_memory = before->out_of_memory || part->out_of_memory;
         sum.at_job_limit = before->at_job_limit || part->at_job_limit;

@@ -176,6 +176,7 @@ struct policy {
     struct readings *readings;
     struct job_groups *job_groups;
     struct grid *grid; /* see power/grid.h */
+    GQueue stopping;   /* see lull.h */
 
     /* The rest is rebuilt whenever nodes or partitions change; seats is NULL meanwhile. */
     struct seats *seats;

@@ -110,6 +110,7 @@ bool conf_load_confinement(struct conf_load *load, GError **error)
     conf_report_support(load, file);
     read_cgroups(load, file->latest, settings);
     read_affinity(load, settings);
+    settings->affinity |= constrains(load, file->latest, "TaskAffinity");
     if (settings->cgroups || settings->affinity)
         load->cluster->launch->confinement = settings;
     return true;

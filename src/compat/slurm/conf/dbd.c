@@ -37,7 +37,7 @@ static const struct conf_key keys[] = {
     NEEDLESS("CommitDelay", TEXT),
     NEEDLESS("CommunicationParameters", TEXT),
     NEEDLESS("DbdAddr", TEXT),
-    UNSUPPORTED("DbdBackupHost", TEXT),
+    NEEDLESS("DbdBackupHost", TEXT),
     NEEDLESS("DbdHost", TEXT),
     NEEDLESS("DbdPort", TEXT),
     UNSUPPORTED("DebugFlags", TEXT),
@@ -45,6 +45,7 @@ static const struct conf_key keys[] = {
     HONOURED("DebugLevelSyslog", TEXT),
     UNSUPPORTED("DefaultQOS", TEXT),
     UNSUPPORTED("DisableCoordDBD", BOOL, .fallback = "no"),
+    NEEDLESS("DisableArchiveCommands", BOOL),
     NEEDLESS("HashPlugin", TEXT),
     HONOURED("LogFile", TEXT),
     UNSUPPORTED("LogTimeFormat", TEXT, .fallback = "iso8601_ms", WORDS(.honoured = LOG_STAMPS)),
@@ -77,6 +78,17 @@ static const struct conf_key keys[] = {
     NEEDLESS("TLSType", TEXT),
     UNSUPPORTED("TrackSlurmctldDown", BOOL, .fallback = "no"),
     NEEDLESS("TrackWCKey", BOOL),
+    /* Of other releases than 24.11. */
+    UNSUPPORTED("JobPurge", TEXT),
+    NEEDLESS("MaxPurgeLimit", TEXT),
+    UNSUPPORTED("PurgeEventMonths", TEXT),
+    UNSUPPORTED("PurgeJobMonths", TEXT),
+    UNSUPPORTED("PurgeStepMonths", TEXT),
+    NEEDLESS("PurgeSuspendMonths", TEXT),
+    UNSUPPORTED("PurgeTXNMonths", TEXT),
+    UNSUPPORTED("PurgeUsageMonths", TEXT),
+    UNSUPPORTED("StepPurge", TEXT),
+    UNSUPPORTED("StoragePassScript", TEXT),
 };
 
 static const struct {
@@ -169,6 +181,9 @@ static bool load_database(const struct conf_load *load, struct database_address 
     if (!type && host)
         return conf_fail(error, host->place,
                          "StorageHost needs StorageType=accounting_storage/mysql");
+    if (!type && g_str_has_suffix(load->site->accounting_dir, CONF_STANDBY_SUFFIX))
+        return conf_fail(error, ((struct conf_place){load->file->path, 0}),
+                         "AccountingStorageBackupHost must share the database: set StorageType");
     *address = (struct database_address){
         .path = type ? "" : arena_printf(arena, "%s/accounting.sqlite", load->site->accounting_dir),
         .host = conf_text(values, "StorageHost"),
@@ -219,9 +234,11 @@ static void load_the_rest(const struct conf_load *load, struct dbd_settings *set
 static bool read_file(struct conf_load *load, const struct conf_file *slurm_conf, GError **error)
 {
     const char *path = conf_path_beside(load->arena, slurm_conf->path, FILE_NAME);
-    bool is_closed = load->site->personal && access(path, R_OK) < 0 && errno == EACCES;
+    bool is_closed =
+        (load->site->personal || load->check) && access(path, R_OK) < 0 && errno == EACCES;
     if (is_closed)
-        conf_warn(load, (struct conf_place){path, 0}, "it cannot be read, so SQLite is used");
+        conf_warn(load, (struct conf_place){path, 0}, "it cannot be read, so %s",
+                  load->check ? "it is not checked" : "SQLite is used");
     load->file = conf_file_read_beside(load->arena, slurm_conf, is_closed ? "/dev/null" : FILE_NAME,
                                        &conf_dbd_keys, error);
     if (load->file)
@@ -244,8 +261,22 @@ struct slurm_dbd_conf *slurm_dbd_conf_load(Arena *arena, const char *path, const
         return NULL;
     load_the_rest(&load, &conf->settings);
     conf_report_support(&load, load.file);
+    if (!conf_refuse_stops(&load, error))
+        return NULL;
     arena_append(arena, &load, warnings, NULL);
     arena_append(arena, &load, notes, NULL);
     conf->remarks = (struct slurm_conf){load.site, .warnings = load.warnings, .notes = load.notes};
     return conf;
+}
+
+bool conf_check_dbd(Arena *arena, struct conf_check *check, const struct conf_file *slurm_conf,
+                    Site *site, GError **error)
+{
+    struct conf_load load = {arena, .site = site, .check = check};
+    struct dbd_settings settings = {0};
+    if (!read_file(&load, slurm_conf, error))
+        return false;
+    conf_report_support(&load, load.file);
+    return load_database(&load, &settings.database, error) &&
+           load_retention(load.values, &settings, error);
 }

@@ -10,67 +10,9 @@
 #include "util/log.h"
 
 static const char *const unread_side_files[] = {
-    "acct_gather.conf", "burst_buffer.conf", "helpers.conf",
-    "mpi.conf",         "oci.conf",          "plugstack.conf",
+    "acct_gather.conf", "burst_buffer.conf", "helpers.conf",   "mpi.conf",
+    "oci.conf",         "namespace.yaml",    "resources.yaml", "topology.yaml",
 };
-
-static char *placed(Arena *arena, struct conf_place place, const char *text)
-{
-    g_autofree char *line = conf_place_text(place, text);
-    return arena_strdup(arena, line);
-}
-
-void conf_warn(struct conf_load *load, struct conf_place place, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
-    va_end(args);
-    arena_append(load->arena, load, warnings, placed(load->arena, place, text));
-}
-
-/* Whole values are left out: some are passwords. */
-static void report(struct conf_load *load, const struct conf_value *value,
-                   enum conf_support support, struct conf_word word)
-{
-    if (support == CONF_HONOURED)
-        return;
-    g_autofree char *text = g_strdup_printf(
-        "%s%s%.*s is not %s", value->key->name, word.length ? "=" : "", (int)word.length, word.text,
-        support == CONF_NEEDLESS ? "needed" : "supported, and has no effect");
-    if (support == CONF_NEEDLESS)
-        arena_append(load->arena, load, notes, placed(load->arena, value->place, text));
-    else
-        conf_warn(load, value->place, "%s", text);
-}
-
-static void report_value(struct conf_load *load, const struct conf_value *value)
-{
-    struct conf_word word = {"", 0};
-    if (conf_value_is_default(value))
-        return;
-    if (!value->key->words) {
-        report(load, value, value->key->support, word);
-        return;
-    }
-    for (const char *at = value->text; conf_word_next(&at, &word);)
-        report(load, value, conf_word_support(value->key, word), word);
-}
-
-void conf_report_support(struct conf_load *load, const struct conf_file *file)
-{
-    for (const struct conf_line *line = file->lines; line < file->lines + file->n_lines; line++) {
-        const struct conf_key *key = line->values->key;
-        const struct conf_value *latest = conf_given(file->latest, key->name);
-        if (!key->repeats && latest != line->values) {
-            conf_warn(load, line->values->place, "%s is replaced at %s:%u", key->name,
-                      latest->place.file, latest->place.line);
-            continue;
-        }
-        for (size_t i = 0; i < line->n_values; i++)
-            report_value(load, &line->values[i]);
-    }
-}
 
 static void report_the_rest(struct conf_load *load)
 {
@@ -97,12 +39,12 @@ static struct slurm_conf *translate(struct conf_load *load, GError **error)
 {
     conf_report_support(load, load->file);
     report_the_rest(load);
-    if (!conf_load_policy(load, error) || !conf_load_confinement(load, error) ||
-        !conf_load_history(load, error) || !conf_load_own(load, error) ||
-        !conf_load_nodes(load, error) || !conf_load_gres(load, error) ||
-        !conf_load_partitions(load, error) || !conf_load_preemption(load, error) ||
-        !conf_load_topology(load, error) || !conf_load_scripts(load, error) ||
-        !conf_load_customs(load, error))
+    if (!conf_load_spank(load, error) || !conf_load_policy(load, error) ||
+        !conf_load_confinement(load, error) || !conf_load_history(load, error) ||
+        !conf_load_own(load, error) || !conf_load_nodes(load, error) ||
+        !conf_load_gres(load, error) || !conf_load_partitions(load, error) ||
+        !conf_load_preemption(load, error) || !conf_load_topology(load, error) ||
+        !conf_load_scripts(load, error) || !conf_load_customs(load, error))
         return NULL;
     conf_load_settings(load);
     load->cluster->name = load->site->cluster_name;
@@ -114,10 +56,10 @@ static struct slurm_conf *translate(struct conf_load *load, GError **error)
     return conf;
 }
 
-static struct slurm_conf *read_conf(Arena *arena, const char *path, const char *dir,
-                                    bool check_users, GError **error)
+/* The file and the check may be NULL. */
+static struct slurm_conf *read_conf(Arena *arena, const struct conf_file *file, const char *dir,
+                                    bool to_start, struct conf_check *check, GError **error)
 {
-    struct conf_file *file = conf_open(arena, path, error);
     Site *site = file ? conf_site_create(arena, file, dir != NULL, error) : NULL;
     if (!site)
         return NULL;
@@ -134,22 +76,54 @@ static struct slurm_conf *read_conf(Arena *arena, const char *path, const char *
         .annex = arena_message(arena, &slurm_cluster_annex__descriptor),
         .node_index = node_index,
         .node_sets = node_sets,
+        .check = check,
     };
-    if (check_users &&
+    if (to_start &&
         !(check_user(&load, "SlurmUser", error) && check_user(&load, "SlurmdUser", error)))
         return NULL;
     struct slurm_conf *conf = translate(&load, error);
-    return conf && conf_load_gateway(&load, absolute_dir, &conf->gateway, error) ? conf : NULL;
+    bool is_good = conf && conf_load_gateway(&load, absolute_dir, &conf->gateway, error) &&
+                   (!to_start || conf_refuse_stops(&load, error));
+    return is_good ? conf : NULL;
 }
 
 struct slurm_conf *slurm_conf_load(Arena *arena, const char *path, const char *dir, GError **error)
 {
-    return read_conf(arena, path, dir, true, error);
+    return read_conf(arena, conf_open(arena, path, error), dir, true, NULL, error);
 }
 
 struct slurm_conf *slurm_conf_read(Arena *arena, const char *path, const char *dir, GError **error)
 {
-    return read_conf(arena, path, dir, false, error);
+    return read_conf(arena, conf_open(arena, path, error), dir, false, NULL, error);
+}
+
+static void check_own_file(Arena *arena, struct conf_check *check, const struct conf_file *file)
+{
+    const struct conf_file *own =
+        conf_file_read_beside(arena, file, "crane.conf", &conf_crane_keys, NULL);
+    if (own)
+        conf_report_support(&(struct conf_load){arena, .check = check}, own);
+}
+
+struct conf_check *slurm_conf_check(Arena *arena, const char *path)
+{
+    struct conf_check *check = arena_new(arena, struct conf_check, 1);
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_autoptr(GError) error = NULL, dbd_error = NULL;
+    const struct conf_file *file =
+        conf_file_read_leniently(arena, absolute, &conf_cluster_keys, &check->faults);
+    if (!file)
+        return check;
+    const struct slurm_conf *conf =
+        conf_check_basics(file, &error) ? read_conf(arena, file, NULL, false, check, &error) : NULL;
+    if (!check->n_findings)
+        conf_report_support(&(struct conf_load){arena, .check = check}, file);
+    check_own_file(arena, check, file);
+    if (conf)
+        conf_check_dbd(arena, check, file, conf->site, &dbd_error);
+    conf_add_fault(&check->faults, error ? error : dbd_error);
+    check->cluster = conf ? conf->cluster : NULL;
+    return check;
 }
 
 Site *slurm_conf_read_site(Arena *arena, const char *path, const char *dir, GError **error)

@@ -1,6 +1,7 @@
 /* The steps that turn slurm.conf into a Cluster, and what they share. */
 #pragma once
 
+#include "compat/slurm/conf/check.h"
 #include "compat/slurm/conf/conf.h"
 #include "compat/slurm/conf/conf.pb-c.h"
 #include "compat/slurm/conf/reader.h"
@@ -19,11 +20,15 @@ struct conf_load {
     bool detects_hardware;
     size_t n_warnings, n_notes;
     char **warnings, **notes;
+    size_t n_stops;
+    struct conf_finding *stops;
+    struct conf_check *check; /* NULL unless the files are only being checked */
 };
 
 /* In this order. */
 bool conf_load_gateway(struct conf_load *load, const char *dir, struct slurm_gateway_conf *gateway,
                        GError **error);
+bool conf_load_spank(struct conf_load *load, GError **error);
 bool conf_load_policy(struct conf_load *load, GError **error);
 bool conf_load_priority(struct conf_load *load, GError **error);
 bool conf_load_history(struct conf_load *load, GError **error);
@@ -46,6 +51,16 @@ void conf_warn(struct conf_load *load, struct conf_place place, const char *form
 
 /* Warns of every value of a file that is not honoured. */
 void conf_report_support(struct conf_load *load, const struct conf_file *file);
+
+void conf_report(struct conf_load *load, struct conf_finding finding);
+
+/* Refuses what was reported as unsupported and protects something, unless the cluster is personal.
+ */
+bool conf_refuse_stops(const struct conf_load *load, GError **error);
+
+/* Adds slurmdbd.conf to a check. */
+bool conf_check_dbd(Arena *arena, struct conf_check *check, const struct conf_file *slurm_conf,
+                    Site *site, GError **error);
 
 /* The number of "KEY=...,WORD=NUMBER". */
 uint32_t conf_parameter(struct conf_load *load, const char *key, const char *word,

@@ -114,6 +114,7 @@ static void load_resources(struct conf_load *load, Policy *policy)
 static void load_scheduling(struct conf_load *load, Policy *policy)
 {
     policy->strict_order = has(load, "SchedulerType", "builtin");
+    policy->complete_wait = number(load, "CompleteWait");
     policy->priority_by_id = has(load, "PriorityType", "basic");
     policy->requeue = number(load, "JobRequeue") != 0;
     uint32_t life = conf_parameter(load, "AuthInfo", "cred_expire", DEFAULT_CREDENTIAL_SECONDS);
@@ -245,6 +246,10 @@ static void load_launch(struct conf_load *load, LaunchPolicy *launch)
     launch->forwards_displays = has(load, "PrologFlags", "X11");
     launch->authority_at_home = has(load, "X11Parameters", "home_xauthority");
     launch->gpu_sample_interval = sample_interval(load);
+    launch->meters_memory =
+        has(load, "JobAcctGatherParams", "OverMemoryKill") || number(load, "MemLimitEnforce");
+    launch->counts_energy = has(load, "AcctGatherEnergyType", "rapl");
+    launch->power_interval = launch->counts_energy ? number(load, "AcctGatherNodeFreq") : 0;
     load_propagated_limits(load, launch);
 }
 

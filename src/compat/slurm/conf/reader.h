@@ -18,11 +18,17 @@ struct conf_file {
     size_t n_lines;
     struct conf_line *lines;
     struct conf_values latest; /* of the values that start lines */
+    GError **faults;           /* NULL unless it was read leniently */
 };
 
 /* Every value has been checked against its key. NULL on error. */
 struct conf_file *conf_file_read(Arena *arena, const char *path, const struct conf_table *table,
                                  GError **error);
+
+/* For a copy of a site's files: a bad line is left out, and adds to *faults, as do those of the
+ * files that are later read beside it. What it includes by an absolute path may lie beside it. */
+struct conf_file *conf_file_read_leniently(Arena *arena, const char *path,
+                                           const struct conf_table *table, GError **faults);
 
 /* The same for a file beside another. A missing one is read as empty. */
 struct conf_file *conf_file_read_beside(Arena *arena, const struct conf_file *other,

@@ -93,6 +93,39 @@ void conf_set_failure(GError **error, struct conf_place place, const char *forma
     add_lines(error, message, message);
 }
 
+void conf_add_hint(GError **error, const char *hint)
+{
+    if (!error || !*error || !hint)
+        return;
+    ConfRefusalPrivate *private = conf_refusal_get_private(*error);
+    g_autofree char *earlier = private->places;
+    private->places = g_strconcat(earlier, ": ", hint, NULL);
+}
+
+static const char *places_of(const GError *error)
+{
+    return error->domain == conf_refusal_quark() ? conf_refusal_get_private(error)->places
+                                                 : error->message;
+}
+
+void conf_add_fault(GError **faults, const GError *error)
+{
+    if (error)
+        add_lines(faults, places_of(error), error->message);
+}
+
+char **conf_fault_lines(const GError *error)
+{
+    g_auto(GStrv) lines = g_strsplit(error ? places_of(error) : "", "\n", -1);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GStrvBuilder) distinct = g_strv_builder_new();
+    for (char **line = lines; *line; line++) {
+        if (g_hash_table_add(seen, *line))
+            g_strv_builder_add(distinct, *line);
+    }
+    return g_strv_builder_end(distinct);
+}
+
 static void print_line(const char *program, const char *line)
 {
     g_autoptr(GString) out = g_string_new(NULL);
@@ -119,9 +152,7 @@ void slurm_conf_print_error(const char *program, const GError *error)
 
 void slurm_conf_explain_error(const char *program, const GError *error)
 {
-    bool is_refusal = error->domain == conf_refusal_quark();
-    g_auto(GStrv) lines =
-        g_strsplit(is_refusal ? conf_refusal_get_private(error)->places : error->message, "\n", -1);
+    g_auto(GStrv) lines = conf_fault_lines(error);
     for (char **line = lines; *line; line++)
         print_line(program, *line);
 }

@@ -17,3 +17,12 @@ void conf_set_failure(GError **error, struct conf_place place, const char *forma
 
 /* "FILE:LINE: TEXT", with control characters escaped. The caller frees it. */
 char *conf_place_text(struct conf_place place, const char *text);
+
+/* Adds a suggestion, unless it is NULL, to what Crane's own programs say of the last fault. */
+void conf_add_hint(GError **error, const char *hint);
+
+/* Adds any error, or none if it is NULL. */
+void conf_add_fault(GError **faults, const GError *error);
+
+/* A line for each fault, each once: "FILE:LINE: TEXT". The error may be NULL. */
+char **conf_fault_lines(const GError *error);

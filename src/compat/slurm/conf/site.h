@@ -5,8 +5,14 @@
 #include "model/cluster.pb-c.h"
 #include "util/log.h"
 
+/* Of the accounting directory, on AccountingStorageBackupHost. */
+#define CONF_STANDBY_SUFFIX "-backup"
+
 /* Reads slurm.conf, and refuses what Slurm's commands refuse. A NULL path is searched for. */
 struct conf_file *conf_open(Arena *arena, const char *path, GError **error);
+
+/* The checks that conf_open makes once it has read the file. */
+bool conf_check_basics(const struct conf_file *file, GError **error);
 
 /* What commands need: it leaves out the daemons' directories, pid files and logs. `has_dir` is
  * whether --dir was given. */

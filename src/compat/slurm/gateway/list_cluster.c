@@ -119,6 +119,8 @@ static struct wire_node describe_node(const Describer *describer, const NodeView
         .comment = wire_text(config->comment),
         .extra = wire_text(config->extra),
         .reason = wire_text(row->reason),
+        .energy = {.ave_watts = node_view_average_watts(view),
+                   .current_watts = node_view_watts(view)},
         .ext_sensors = {WIRE_NO_VAL64, WIRE_NO_VAL, 0, 0},
         .cap_watts = WIRE_NO_VAL,
         .tres_fmt_str = DESCRIBE(describer, node_append_tres, view->viewer, row),

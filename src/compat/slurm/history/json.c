@@ -348,7 +348,7 @@ static const struct json_key step_keys[] = {
     KEY("kill_request_user", AS_IS, CALL(killer)),
     KEY("state", AS_WORDS, CALL(past_state_name)),
     KEY("statistics/CPU/actual_frequency", AS_IS, ZERO),
-    KEY("statistics/energy/consumed", AS_SETTABLE, ZERO),
+    KEY("statistics/energy/consumed", AS_SETTABLE, PART(Past, used, energy_joules)),
     KEY("step/id", AS_IS, CALL(past_append_raw_id)),
     KEY("step/name", AS_IS, JOB(step_spec, name)),
     KEY("task/distribution", AS_IS, CALL(past_layout)),

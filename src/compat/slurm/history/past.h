@@ -26,7 +26,7 @@ typedef struct {
     const struct past_display *display;
     const JobHistory *job;
     const StepHistory *step; /* NULL for the job itself */
-    const Outcome *used;     /* a step's; of a job, only the CPU time is set */
+    const Outcome *used;     /* a step's; of a job, only CPU time and energy are set */
     const TresList *allocated;
     JobState state;
     uint32_t exit_code, signal;

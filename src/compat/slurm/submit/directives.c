@@ -96,7 +96,7 @@ bool directives_scan(Arena *arena, const char *script, const struct directive_ki
         line.end = strchrnul(line.at, '\n');
         bool is_old = skip_marker(&line, kind->old_marker);
         found->has_old_marker |= is_old;
-        if (!is_old && !skip_marker(&line, kind->marker))
+        if (!is_old && !skip_marker(&line, kind->marker) && !skip_marker(&line, kind->other_marker))
             commands += is_command(&line);
         else if (!scan_directive(arena, &line, found, error))
             return false;

@@ -11,9 +11,10 @@
 #define DIRECTIVES_MAX_BYTES (1u << 20)
 
 struct directive_kind {
-    const char *marker;     /* starts the line: "#SBATCH" */
-    const char *old_marker; /* does as well; may be NULL */
-    unsigned commands;      /* how many lines of commands may come before a directive */
+    const char *marker;       /* starts the line: "#SBATCH" */
+    const char *old_marker;   /* does as well; may be NULL */
+    unsigned commands;        /* how many lines of commands may come before a directive */
+    const char *other_marker; /* is as good as the first; may be NULL */
 };
 
 struct directives {

@@ -6,27 +6,19 @@
 
 #include "compat/slurm/cli/print.h"
 #include "compat/slurm/cli/refusal.h"
-#include "compat/slurm/submit/components.h"
-#include "compat/slurm/submit/foreign.h"
+#include "compat/slurm/submit/batch.h"
 #include "compat/slurm/submit/inheritance.h"
 #include "compat/slurm/submit/request.h"
 #include "compat/slurm/submit/script.h"
 #include "model/job.h"
 
-enum {
-    COMMANDS_BEFORE_FOREIGN_DIRECTIVES = 100
-};
-
 struct sbatch {
     Arena *arena;
-    CliCommand command;
-    char ***segments; /* of the command line: for each component, the word before its options */
-    size_t n_segments;
+    struct batch batch;
     char **operands;
     JobOptions *early;   /* the options that are needed to find and read the script */
     JobOptions *options; /* of the first component */
-    Components components;
-    const char *path; /* of the script; NULL for --wrap and standard input */
+    const char *path;    /* of the script; NULL for --wrap and standard input */
     GString *script;
 };
 
@@ -52,30 +44,11 @@ static void apply(const CliUse *use)
         job_options_apply(use);
 }
 
-static const CliCommand description = {
-    .name = "sbatch",
-    .operands = "[SCRIPT [ARGUMENT...]]",
-    .summary = "Submit a batch script, or standard input, to run when there is room.",
-    .epilogue = "Options may also stand on the script's #SBATCH lines, before its first command.\n"
-                "SBATCH_* variables override those, and the command line overrides both.",
-    .options_first = true,
-    .misuse_status = EXIT_MISUSE,
-    .variable_prefix = "SBATCH",
-    .intercept = apply,
-};
-
 static void read_early_options(struct sbatch *sbatch, char **argv)
 {
-    CliCommand early = sbatch->command;
-    early.intercept = apply_early;
-    cli_parse_variables(&early, sbatch->early);
-    sbatch->operands = argv;
-    do {
-        arena_append(sbatch->arena, sbatch, segments, sbatch->operands);
-        sbatch->operands = components_parse(&early, sbatch->early, sbatch->operands);
-    } while (is_component_separator(sbatch->operands[0]) && sbatch->n_segments <= MAX_COMPONENTS);
+    sbatch->operands = batch_find_segments(&sbatch->batch, apply_early, sbatch->early, argv);
     int status = sbatch->options->failure_status = job_read_exit_status("SLURM_EXIT_ERROR");
-    if (sbatch->n_segments > MAX_COMPONENTS)
+    if (sbatch->batch.n_segments > MAX_COMPONENTS)
         components_refuse_more(status);
     if (sbatch->early->wrap && sbatch->operands[0])
         cli_die(status, "Script arguments not permitted with --wrap option");
@@ -92,94 +65,14 @@ static void read_script(struct sbatch *sbatch)
                          : script_read(sbatch->path, sbatch->options->failure_status);
 }
 
-static const char *script_label(const struct sbatch *sbatch)
-{
-    return sbatch->path ? basename(sbatch->path) : "stdin";
-}
-
-static struct directives scan(const struct sbatch *sbatch, struct directive_kind kind)
-{
-    struct directives found;
-    g_autoptr(GError) error = NULL;
-    if (!directives_scan(sbatch->arena, sbatch->script->str, &kind, &found, &error))
-        cli_fatal("%s: %s", script_label(sbatch), error->message);
-    return found;
-}
-
-static struct directives scan_own_directives(const struct sbatch *sbatch)
-{
-    struct directives found = scan(sbatch, (struct directive_kind){"#SBATCH", "#SLURM", 0});
-    if (found.has_old_marker)
-        cli_error("Change from #SLURM to #SBATCH in your script and verify the options are valid "
-                  "in sbatch");
-    if (found.has_old_separator)
-        cli_warning("The \"packjob\" component separator is deprecated. Please use \"hetjob\" "
-                    "instead.");
-    return found;
-}
-
-static void apply_directives(const struct sbatch *sbatch, const struct directives *found,
-                             size_t component)
-{
-    char **words = found->words;
-    int end =
-        (int)(component < found->n_separators ? found->separators[component] : found->n_words);
-    /* A stray "" is passed over: like a separator, it takes the place of the command's name. */
-    for (int start = component ? (int)found->separators[component - 1] : 0; start < end - 1;) {
-        words[start] = words[0];
-        start += cli_parse_words(&sbatch->command, sbatch->components.items[component],
-                                 CLI_FROM_SCRIPT, end - start, words + start);
-        if (start < end && *words[start])
-            cli_die(EXIT_MISUSE, "Invalid directive found in batch script: %s", words[start]);
-    }
-}
-
-/* A script that has #BSUB lines is not looked at for #PBS ones. */
-static void apply_foreign_directives(const struct sbatch *sbatch)
-{
-    if (sbatch->early->ignore_pbs || sbatch->options->ignore_pbs)
-        return;
-    struct translator translator = {&sbatch->command, sbatch->options, sbatch->early->verbosity > 0,
-                                    NULL};
-    struct directive_kind kind = {"#BSUB", NULL, COMMANDS_BEFORE_FOREIGN_DIRECTIVES};
-    struct directives found = scan(sbatch, kind);
-    if (found.lines) {
-        bsub_translate(&translator, &found);
-        return;
-    }
-    kind.marker = "#PBS";
-    found = scan(sbatch, kind);
-    if (found.lines)
-        pbs_translate(&translator, &found);
-}
-
-static void read_component(const struct sbatch *sbatch, const struct directives *found,
-                           size_t index)
-{
-    JobOptions *options = sbatch->components.items[index];
-    components_carry_over(&sbatch->components);
-    if (index <= found->n_separators)
-        apply_directives(sbatch, found, index);
-    if (!index)
-        apply_foreign_directives(sbatch);
-    cli_parse_variables(&sbatch->command, options);
-    if (index < sbatch->n_segments)
-        components_parse(&sbatch->command, options, sbatch->segments[index]);
-    components_settle_memory(&sbatch->components);
-    if (options->verbosity && !options->quiet)
-        job_options_print(options, sbatch->command.tables[0]);
-}
-
 static void read_options(struct sbatch *sbatch)
 {
-    struct directives found = scan_own_directives(sbatch);
-    for (size_t i = 0; i < MAX(sbatch->n_segments, found.n_separators + 1); i++) {
-        if (i)
-            job_options_describe_caller(
-                components_add(&sbatch->components, sbatch->arena, FOR_SBATCH),
-                sbatch->segments[0]);
-        read_component(sbatch, &found, i);
-    }
+    struct batch *batch = &sbatch->batch;
+    batch->script = sbatch->script->str;
+    batch->label = sbatch->path ? basename(sbatch->path) : "stdin";
+    batch->ignores_pbs = sbatch->early->ignore_pbs;
+    batch->is_verbose = sbatch->early->verbosity > 0;
+    batch_read_options(batch);
 }
 
 static void describe_submission(const struct sbatch *sbatch, JobOptions *options)
@@ -196,12 +89,12 @@ static void describe_submission(const struct sbatch *sbatch, JobOptions *options
 static Submit *build_request(const struct sbatch *sbatch)
 {
     JobOptions *options = sbatch->options;
-    for (size_t i = 0; i < sbatch->components.n_items; i++)
-        describe_submission(sbatch, sbatch->components.items[i]);
+    for (size_t i = 0; i < sbatch->batch.components.n_items; i++)
+        describe_submission(sbatch, sbatch->batch.components.items[i]);
     ProtobufCBinaryData environment = job_inherit_environment(options);
     ProtobufCBinaryData invocation =
         job_inherit_invocation(options, sbatch->operands + (sbatch->path != NULL));
-    Submit *submit = components_build_request(&sbatch->components);
+    Submit *submit = components_build_request(&sbatch->batch.components);
     if (options->burst_buffer_text)
         script_insert_lines(sbatch->script, options->burst_buffer_text);
     submit->script = (ProtobufCBinaryData){sbatch->script->len, (uint8_t *)sbatch->script->str};
@@ -237,7 +130,7 @@ static int wait_for_job(const JobOptions *options, uint32_t job)
 
 static int submit_job(const struct sbatch *sbatch)
 {
-    JobOptions *options = components_last(&sbatch->components);
+    JobOptions *options = components_last(&sbatch->batch.components);
     g_autoptr(CliCluster) cluster = sbatch->options->cluster = cli_cluster_open(options->clusters);
     Submit *submit = build_request(sbatch);
     if (job_options_find(options, "uid") || job_options_find(options, "gid"))
@@ -259,11 +152,10 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     g_autoptr(Arena) arena = arena_create();
     struct sbatch sbatch = {
         .arena = arena,
-        .command = description,
+        .batch = {arena, batch_command(arena, apply), .other_marker = "#CBATCH"},
         .early = job_options_create(arena, FOR_SBATCH),
     };
-    sbatch.options = components_add(&sbatch.components, arena, FOR_SBATCH);
-    sbatch.command.tables[0] = job_option_table(arena, FOR_SBATCH);
+    sbatch.options = components_add(&sbatch.batch.components, arena, FOR_SBATCH);
     read_early_options(&sbatch, argv);
     job_options_describe_caller(sbatch.options, argv);
     read_script(&sbatch);

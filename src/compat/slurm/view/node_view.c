@@ -406,3 +406,13 @@ bool share_holds_core(const Share *share, const NodeConfig *node, uint64_t core)
     }
     return false;
 }
+
+int64_t node_view_watts(const NodeView *view)
+{
+    return view->machine->vitals ? view->machine->vitals->watts : 0;
+}
+
+int64_t node_view_average_watts(const NodeView *view)
+{
+    return view->machine->vitals ? view->machine->vitals->average_watts : 0;
+}

@@ -100,3 +100,6 @@ void partition_append_tres(const Viewer *viewer, const PartitionRow *partition, 
 
 /* "UP", "DOWN", "DRAIN" or "INACTIVE". */
 const char *partition_state_name(const PartitionConfig *config);
+
+int64_t node_view_watts(const NodeView *view);
+int64_t node_view_average_watts(const NodeView *view);

@@ -112,6 +112,19 @@ static void append_derived_exit_code(const JobView *view, GString *out)
     g_string_append_printf(out, "%u:%u", worst ? worst->exit_code : 0, worst ? worst->signal : 0);
 }
 
+static void append_energy(const JobView *view, GString *out)
+{
+    uint64_t joules = past_of(view)->used->energy_joules;
+    double amount = (double)joules;
+    const char *unit = " KMGTP";
+    for (; !sizes_of(view).exact && amount >= 1000 && unit[1]; unit++)
+        amount /= 1000;
+    if (*unit == ' ')
+        digits_append(out, (int64_t)joules);
+    else
+        g_string_append_printf(out, "%.*f%c", amount == (double)(int)amount ? 0 : 2, amount, *unit);
+}
+
 static void append_start(const JobView *view, GString *out)
 {
     const Past *past = past_of(view);
@@ -218,8 +231,8 @@ static const struct sacct_field fields[] = {
     FIELD("Cluster", 10, BOTH, PLAIN, CALL(cluster)),
     FIELD("Comment", 14, JOBS, PLAIN, JOB(spec, comment)),
     FIELD("Constraints", 19, JOBS, PLAIN, CALL(job_features)),
-    FIELD("ConsumedEnergy", 14, BOTH, PLAIN, ZERO),
-    FIELD("ConsumedEnergyRaw", 17, BOTH, PLAIN, ZERO),
+    FIELD("ConsumedEnergy", 14, BOTH, PLAIN, CALL(append_energy)),
+    FIELD("ConsumedEnergyRaw", 17, BOTH, PLAIN, PART(Past, used, energy_joules)),
     FIELD("Container", 19, BOTH, PLAIN, JOB(annex, container)),
     FIELD("CPUTime", 10, BOTH, DURATION, CALL(cpu_seconds)),
     FIELD("CPUTimeRAW", 10, BOTH, PLAIN, CALL(cpu_seconds)),

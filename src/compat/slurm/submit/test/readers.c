@@ -10,7 +10,7 @@ enum {
     ROUNDS = 5000
 };
 
-static const struct directive_kind sbatch = {"#SBATCH", "#SLURM", 0};
+static const struct directive_kind sbatch = {"#SBATCH", "#SLURM", 0, NULL};
 
 /* The words parted by "|", or the error's message. */
 static const char *words_of(Arena *arena, const char *script, const struct directive_kind *kind)
@@ -30,9 +30,9 @@ static void test_which_lines_count(void)
                                  "#SLURM b\necho\n#SBATCH c\necho\n#SBATCH d";
     g_autoptr(Arena) arena = arena_create();
     g_assert_cmpstr(words_of(arena, script, &sbatch), ==, "a|b");
-    g_assert_cmpstr(words_of(arena, script, &(struct directive_kind){"#SBATCH", NULL, 1}), ==,
+    g_assert_cmpstr(words_of(arena, script, &(struct directive_kind){"#SBATCH", .commands = 1}), ==,
                     "a|c");
-    g_assert_cmpstr(words_of(arena, script, &(struct directive_kind){"#SBATCH", NULL, 2}), ==,
+    g_assert_cmpstr(words_of(arena, script, &(struct directive_kind){"#SBATCH", .commands = 2}), ==,
                     "a|c|d");
 }
 

@@ -1,4 +1,4 @@
-/* A node in JSON. Keys of what Crane does not measure (energy) hold what Slurm gives without the
+/* A node in JSON. Keys of what Crane does not measure (joules) hold what Slurm gives without the
  * plug-in that measures it. */
 #include "compat/slurm/view/json/keys.h"
 #include "compat/slurm/view/json/records.h"
@@ -76,10 +76,10 @@ static const struct json_key node_keys[] = {
     KEY("cpus", AS_IS, NODE(config, cpus)),
     KEY("effective_cpus", AS_IS, CALL(effective_cpus)),
     KEY("specialized_cpus", AS_IS, CALL(node_view_append_reserved_cpus)),
-    KEY("energy/average_watts", AS_IS, ZERO),
+    KEY("energy/average_watts", AS_IS, CALL(node_view_average_watts)),
     KEY("energy/base_consumed_energy", AS_IS, ZERO),
     KEY("energy/consumed_energy", AS_IS, ZERO),
-    KEY("energy/current_watts", AS_SETTABLE, ZERO),
+    KEY("energy/current_watts", AS_SETTABLE, CALL(node_view_watts)),
     KEY("energy/previous_consumed_energy", AS_IS, ZERO),
     KEY("energy/last_collected", AS_IS, ZERO),
     KEY("external_sensors", AS_EMPTY_OBJECT, ZERO),

@@ -116,7 +116,11 @@ class Book:
 
     def meaning(self, key: str, files: list[str]) -> str:
         """The last cell of the key's row, in a table of the first of those pages with one."""
-        rows = {file: row for file, _, row, term in self.rows if f"`{key}`" in term}
+        rows = {
+            file: row
+            for file, table, row, term in self.rows
+            if f"`{key}`" in term and cells(table.lines[0])[-1] in ("Meaning", "Effect")
+        }
         return next((cells(rows[file])[-1] for file in files if file in rows), "")
 
     def mentioning(self, name: str) -> list[str]:

@@ -1,5 +1,7 @@
 /* The runner of site scripts, with real programs. */
 #include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
 
 #include "ctld/scripts/runner.h"
 
@@ -62,6 +64,12 @@ static void test_what_it_gets(struct fixture *fixture, const void *arg G_GNUC_UN
 static void test_missing(struct fixture *fixture, const void *arg G_GNUC_UNUSED)
 {
     struct script script = {.arguments = (char *[]){"/nonexistent", NULL}};
+    pid_t child;
+    if (posix_spawn(&child, script.arguments[0], NULL, NULL, script.arguments, NULL) == 0) {
+        waitpid(child, NULL, 0);
+        g_test_skip("posix_spawn cannot report a failed exec here, as under qemu-user");
+        return;
+    }
     runner_start(fixture->runner, &script, note, fixture, NULL);
     expect(fixture, "[|could not start: No such file or directory]");
 }

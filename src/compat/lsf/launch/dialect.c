@@ -109,7 +109,7 @@ static void plan_report(const struct job_start *start, Task *task)
     struct job_files files = {task->input, task->output, task->error};
     const char *held = lsf_held_output_of(start->arena, start->launch->spec, &names);
     struct lsf_mailing mail = plan_mailing(start);
-    task->private_output = *mail.program;
+    task->private_output = *mail.program != '\0';
     if (*mail.program)
         held = arena_printf(start->arena, "%s/.lsbatch.%u.%u.%08x%08x.out", start->policy->tmp_dir,
                             names.id, names.index, g_random_int(), g_random_int());

@@ -87,8 +87,8 @@ static void copy_accounting(struct backup *backup, const struct database_address
 static void copy_journal(const struct backup *backup)
 {
     g_autoptr(GError) error = NULL;
-    struct shelf_copy copy;
-    struct replayed replayed;
+    struct shelf_copy copy = {0};
+    struct replayed replayed = {0};
     offline_check(shelf_gather(backup->shelf, &error) &&
                       shelf_copy(backup->shelf, backup->dir, &copy, &error),
                   &error);

@@ -1,4 +1,4 @@
-/* Slurm's and LSF's files of configuration, those of sacctmgr, and the simulator's traces. */
+/* Slurm's and LSF's files of configuration, and those of sacctmgr. */
 #include <string.h>
 
 #include "compat/lsf/conf/assignments.h"
@@ -7,9 +7,7 @@
 #include "compat/slurm/conf/dbd.h"
 #include "compat/slurm/conf/keys.h"
 #include "compat/slurm/conf/update.h"
-#include "compat/slurm/trace/sacct_trace.h"
 #include "fuzz.h"
-#include "sim/swf.h"
 
 #define HEAD "ClusterName=c\nSlurmctldHost=h\n"
 #define NODES "NodeName=n[1-4] CPUs=4 RealMemory=900 Gres=gpu:a:2\nGresTypes=gpu\n"
@@ -128,16 +126,6 @@ static void lsf_site(const struct input *in)
     lsf_migrate(in->arena, &(struct migration){.source = fuzz_dir()}, in->error);
 }
 
-static void trace(const struct input *in)
-{
-    g_autoptr(Lines) lines = lines_open(fuzz_write(in, "trace", in->text, in->size), in->error);
-    g_autoptr(Trace) jobs = trace_create();
-    char *first = lines ? lines_next(lines, in->error) : NULL;
-    if (first &&
-        (swf_starts_with(first) ? swf_read : sacct_trace_read)(jobs, lines, first, in->error))
-        trace_finish(jobs);
-}
-
 const struct parser configuration_parsers[] = {
     {slurm_conf,
      .seeds = HEAD NODES
@@ -175,8 +163,5 @@ const struct parser configuration_parsers[] = {
     {any_key, .seeds = VALUES},
     {any_key_of_a_node, .seeds = VALUES},
     {any_key_of_a_partition, .seeds = VALUES},
-    {trace, .seeds = "; MaxProcs: 8\n1 0 5 60 2 -1 -1 2 120 1000 1 3 4 -1 1 1 -1 -1\n\f"
-                     "JobID|User|Submit|Start|Elapsed|Timelimit|State|ReqTRES|ReqMem|JobName\n"
-                     "1_2|a|2024-01-02T03:04:05|None|1:00|1-0|FAILED|cpu=2,gres/gpu:a=1|1Gc|x|y\n"},
     {0},
 };

@@ -46,9 +46,10 @@ static void *open_server(const struct sql_driver *driver, struct database_addres
     g_autofree char *password = NULL;
     if (*address.password_file && !secret_check_file(address.password_file, error))
         return NULL;
-    if (*address.password_source && !(address.password = password = secret_read_line(
-                                          address.site, address.password_source, error)))
+    if (*address.password_source &&
+        !(password = secret_read_line(address.site, address.password_source, error)))
         return NULL;
+    address.password = password ? password : address.password;
     if (!*address.tls_key)
         return driver->open(&address, error);
     int key = secret_open(address.site, address.tls_key, error);

@@ -38,7 +38,7 @@ def queue(cluster):
 
 def history(cluster):
     """sacct shows a held job only if it is named."""
-    jobs = ",".join(map(str, range(1, 10000)))
+    jobs = ",".join(map(str, range(1, len(queue(cluster)) + 30)))
     lines = cluster.out("sacct", "-anXDPo", "JobID,State", "-j", jobs).splitlines()
     return [line.split()[0] for line in lines]
 

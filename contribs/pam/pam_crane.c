@@ -39,7 +39,8 @@ static bool take_choice(const char *word, const char *key, const char *no, const
 
 static struct options read_options(pam_handle_t *pam, int count, const char **words)
 {
-    struct options options = {"/run/crane/*", "sshd", .ignores_root = true, .joins_mounts = true};
+    struct options options = {
+        .run_dirs = "/run/crane/*", .service = "sshd", .ignores_root = true, .joins_mounts = true};
     for (int i = 0; i < count; i++) {
         const char *word = words[i];
         if (value_of(word, "run_dir"))
@@ -60,7 +61,7 @@ static bool serves(pam_handle_t *pam, const struct options *options)
 {
     const void *service = NULL;
     pam_get_item(pam, PAM_SERVICE, &service);
-    return !strcmp(options->service, "*") || !g_strcmp0(service, options->service);
+    return !g_strcmp0(options->service, "*") || !g_strcmp0(service, options->service);
 }
 
 static int deny(pam_handle_t *pam, int flags, const char *user, const char *cause)
@@ -110,24 +111,24 @@ static int admit(pam_handle_t *pam, int flags, int count, const char **words)
                : deny(pam, flags, name, "the login could not be adopted into your job");
 }
 
-EXPORTED int pam_sm_acct_mgmt(pam_handle_t *pam, int flags, int count, const char **words)
+EXPORTED int pam_sm_acct_mgmt(pam_handle_t *pam, int flags, int argc, const char **argv)
 {
-    return admit(pam, flags, count, words);
+    return admit(pam, flags, argc, argv);
 }
 
 /* For some kinds of authentication, sshd checks the account in a process that then exits. */
-EXPORTED int pam_sm_open_session(pam_handle_t *pam, int flags, int count, const char **words)
+EXPORTED int pam_sm_open_session(pam_handle_t *pam, int flags, int argc, const char **argv)
 {
     const void *adopted = NULL;
     if (pam_get_data(pam, ADOPTED_DATA, &adopted) == PAM_SUCCESS &&
         adopted == GINT_TO_POINTER(getpid()))
         return PAM_SUCCESS;
-    int result = admit(pam, flags, count, words);
+    int result = admit(pam, flags, argc, argv);
     return result == PAM_PERM_DENIED ? PAM_SESSION_ERR : result;
 }
 
 EXPORTED int pam_sm_close_session(G_GNUC_UNUSED pam_handle_t *pam, G_GNUC_UNUSED int flags,
-                                  G_GNUC_UNUSED int count, G_GNUC_UNUSED const char **words)
+                                  G_GNUC_UNUSED int argc, G_GNUC_UNUSED const char **argv)
 {
     return PAM_SUCCESS;
 }

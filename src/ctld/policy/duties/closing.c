@@ -152,7 +152,7 @@ void duties_note_closed(struct policy *policy, const struct node *node, const En
     }
     if (fault == OUTCOME__FAULT__NODE || (job && fault))
         errands_drain(policy, node, ended->outcome->detail);
-    if (errands_have_begun(job, DUTIES_AFTER))
+    if (job && errands_have_begun(job, DUTIES_AFTER))
         duties_lose_node(policy, job, node);
     else
         forget_stay(policy, ended->run, node);

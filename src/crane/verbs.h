@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "crane/nest/nest.h"
 #include "crane/sim/options.h"
 
 #define EXIT_MISUSE 2
@@ -22,6 +23,7 @@ struct options {
     bool cancel;
     const char *from, *output, *cluster, *slurm_bin; /* each may be NULL */
     bool check, as_json, wait, back;
+    struct nest_options nest;
     struct sim_options sim;
     struct bench_options bench;
     bool force;
@@ -36,6 +38,7 @@ int crane_env(const struct options *options);
 int crane_migrate(const struct options *options);
 int crane_migrate_check(const struct options *options);
 int crane_migrate_from_slurm(const struct options *options);
+int crane_nest(const struct options *options);
 int crane_sim(const struct options *options);
 int crane_bench(const struct options *options);
 int crane_why(const struct options *options);

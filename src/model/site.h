@@ -9,6 +9,12 @@
 /* In the run directory, after a node's name: a link to its spool. */
 #define SITE_SPOOL_LINK ".spool"
 
+/* A personal cluster does not, unless it was given a port to span machines with. */
+static inline bool site_uses_network(const Site *site)
+{
+    return !site->personal || site->port;
+}
+
 /* This machine's name, without its domain. */
 char *site_this_host(Arena *arena);
 

@@ -126,7 +126,7 @@ static bool begin_attempt(struct knock *knock, GError **error)
     knock->is_remote = !knock->attempt;
     if (knock->attempt)
         return send_knock(knock, error);
-    if (!site->personal && !(site_host_is_here(node->host) && local_exists(site, name)))
+    if (site_uses_network(site) && !(site_host_is_here(node->host) && local_exists(site, name)))
         return connect_remote(knock, error);
     g_propagate_error(error, g_steal_pointer(&failure));
     return false;

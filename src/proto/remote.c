@@ -25,7 +25,7 @@ enum {
 
 bool remote_is_possible(const Site *site)
 {
-    return !site->personal && site->n_controllers && site->port;
+    return site->n_controllers && site->port;
 }
 
 bool remote_is_useful(const Site *site)

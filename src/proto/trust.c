@@ -53,7 +53,8 @@ bool trust_site_includes(const Site *site, uid_t uid)
 
 bool trust_find_controller(const Site *site, uid_t *uid, GError **error)
 {
-    return find_user(site->controller_user, uid) ||
+    *uid = geteuid();
+    return site->personal || find_user(site->controller_user, uid) ||
            refuse(error, STATUS__NOT_AUTHENTIC,
                   "the controller's user, %s, does not exist on this machine",
                   site->controller_user);

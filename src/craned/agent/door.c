@@ -249,7 +249,7 @@ struct door *door_open(uv_loop_t *loop, const Site *site, const NodeConfig *node
         .timer = handle_create_timer(loop, door),
     };
     open_entrance(&door->entrances[0]);
-    if (!site->personal)
+    if (site_uses_network(site))
         open_entrance(&door->entrances[1]);
     return door;
 }

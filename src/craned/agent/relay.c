@@ -308,7 +308,7 @@ struct relay *relay_create(uv_loop_t *loop, const Site *site)
     };
     uv_timer_init(loop, &relay->take_over);
     relay->take_over.data = relay;
-    /* A personal cluster has one machine, where commands reach the controller themselves. */
+    /* A personal cluster's commands reach the controller themselves. */
     if (!site->personal)
         compete(relay);
     return relay;

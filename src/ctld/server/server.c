@@ -226,7 +226,7 @@ static bool start_listening(struct server *server, GError **error)
     static const struct link_handlers handlers = {on_open, on_frame, on_close};
     const Site *site = server->setup.site;
     g_autofree char *path = g_build_filename(site->run_dir, CONTROLLER_SOCKET, NULL);
-    if (site->port && !site->personal &&
+    if (site->port &&
         !(server->remote = listener_create_remote(server->loop, site, &handlers, server, error)))
         return false;
     if (server->remote)

@@ -211,6 +211,7 @@ static const struct conf_key crane_keys[] = {
     HONOURED("PauseCutOffJobs", BOOL),
     HONOURED("RestrictOwners", BOOL),
     HONOURED("Personal", BOOL),
+    HONOURED("PersonalNetwork", BOOL),
     HONOURED("Port", U16),
     HONOURED("Prediction", BOOL),
     HONOURED("PredictionPatience", DURATION),

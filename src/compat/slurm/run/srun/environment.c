@@ -7,6 +7,7 @@
 #include "compat/slurm/launch/environment.h"
 #include "compat/slurm/run/srun/srun.h"
 #include "compat/slurm/submit/inheritance.h"
+#include "model/site.h"
 #include "util/hostlist.h"
 
 enum {
@@ -19,7 +20,7 @@ static const char *find_own_address(const Srun *srun)
     const StepGrant__Address *node = srun->grant->addresses[0];
     struct addrinfo *found, hints = {.ai_socktype = SOCK_DGRAM, .ai_flags = AI_NUMERICSERV};
     char text[NI_MAXHOST] = "127.0.0.1";
-    if (srun->options->cluster->site->personal ||
+    if (!site_uses_network(srun->options->cluster->site) ||
         getaddrinfo(*node->address ? node->address : node->host, "9", &hints, &found) != 0)
         return arena_strdup(srun->arena, text);
     struct sockaddr_storage own;

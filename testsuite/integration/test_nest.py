@@ -20,7 +20,7 @@ def test_it_runs_jobs_on_what_the_allocation_has(cluster):
     nest = ["crane", "nest", "--set", "MaxJobCount=777", "-s", "Prediction=YES"]
     done = cluster.run("salloc", "-Q", *size, *nest, "sh", "-c", script)
     assert (done.returncode, done.stderr) == (7, "")
-    assert done.stdout.split("\n") == ["n1 3 900", "n2 3 900", "job=", "nest n1", "nest n2", "1", ""]
+    assert done.stdout == "n1 3 900\nn2 3 900\njob=\nnest n1\nnest n2\n1\n"
     assert sorted(map(int, cluster.read("ran").split())) == list(range(1, 21))
     assert not Path(cluster.read("conf").strip()).parent.exists()
 

@@ -107,7 +107,8 @@ struct nest_conf nest_conf_create(const GPtrArray *node_lines, const GPtrArray *
     bool spans_machines = false;
     for (size_t i = 0; i < node_lines->len; i++) {
         const char *line = node_lines->pdata[i];
-        uint64_t share = number_after(line, " RealMemory=") / MAX(number_after(line, " CPUs="), 1);
+        uint64_t cpus = number_after(line, " CPUs=");
+        uint64_t share = number_after(line, " RealMemory=") / MAX(cpus, 1);
         g_string_append_printf(conf.slurm, "%s\n", line);
         mib_per_cpu = MIN(mib_per_cpu, MAX(share, 1));
         spans_machines |= !strstr(line, here);

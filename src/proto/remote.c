@@ -16,6 +16,8 @@
 #include "proto/status.h"
 #include "proto/trust.h"
 
+#define SUSPICION_US (G_TIME_SPAN_SECOND / 2)
+
 enum {
     DEFAULT_TIMEOUT_S = 10,
     PROBE_AFTER_S = 60,
@@ -162,7 +164,23 @@ static bool start_tls(Channel *channel, const struct tls_key *key, bool is_serve
     return channel->session || refuse(error, STATUS__UNSUPPORTED, "OpenSSL cannot start TLS 1.3");
 }
 
-static bool finish_tls(Channel *channel, gint64 deadline, GError **error)
+/* A leader may stop between its answer to a seeker and the end of the handshake. */
+static bool await_peer(const Channel *channel, const Site *site, short events, gint64 deadline,
+                       GError **error)
+{
+    while (site && channel->rank != NO_RANK && g_get_monotonic_time() + SUSPICION_US < deadline) {
+        if (channel_await(channel->fd, events, g_get_monotonic_time() + SUSPICION_US, NULL))
+            return true;
+        int other = seek_other_leader(site, channel->rank, g_get_monotonic_time() + SUSPICION_US);
+        if (other != NO_RANK)
+            return refuse(error, STATUS__UNREACHABLE, "%s has taken over",
+                          site->controllers[other]->host);
+    }
+    return channel_await(channel->fd, events, deadline, error);
+}
+
+/* The server has no site. */
+static bool finish_tls(Channel *channel, const Site *site, gint64 deadline, GError **error)
 {
     for (;;) {
         enum tls_step step = channel->tls->handshake(channel->session);
@@ -173,8 +191,7 @@ static bool finish_tls(Channel *channel, gint64 deadline, GError **error)
         if (step == TLS_FAILED)
             return refuse(error, STATUS__NOT_AUTHENTIC,
                           "the peer did not prove that it holds the key sent through MUNGE");
-        if (!channel_await(channel->fd, step == TLS_WANTS_INPUT ? POLLIN : POLLOUT, deadline,
-                           error))
+        if (!await_peer(channel, site, step == TLS_WANTS_INPUT ? POLLIN : POLLOUT, deadline, error))
             return false;
     }
 }
@@ -242,9 +259,10 @@ static bool prove_to_server(Channel *channel, const Site *site, gint64 deadline,
     if (!started)
         return false;
     channel->tls->send_hello(channel->session);
-    return receive_plain(channel, FRAME_BIT(FRAME_CREDENTIAL), &(struct frame){0}, deadline,
+    return (channel->rank == NO_RANK || await_peer(channel, site, POLLIN, deadline, error)) &&
+           receive_plain(channel, FRAME_BIT(FRAME_CREDENTIAL), &(struct frame){0}, deadline,
                          error) &&
-           finish_tls(channel, deadline, error);
+           finish_tls(channel, site, deadline, error);
 }
 
 static const char *address_of(const Site *site, int rank)
@@ -322,5 +340,5 @@ bool remote_accept(Channel *channel, const struct remote_host *host, gint64 dead
     bool started =
         send_credential(channel, "", deadline, error) && start_tls(channel, &key, true, error);
     explicit_bzero(&key, sizeof key);
-    return started && finish_tls(channel, deadline, error);
+    return started && finish_tls(channel, NULL, deadline, error);
 }

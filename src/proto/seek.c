@@ -143,9 +143,11 @@ static gint64 prepare(const struct search *search, gint64 deadline)
 
 static void advance(const struct search *search, struct probe *probe, bool is_ready)
 {
+    if (!probe->channel)
+        return;
     if (is_ready)
         (probe->is_connected ? take_answer : ask)(probe);
-    else if (probe->channel && g_get_monotonic_time() >= probe->due)
+    else if (g_get_monotonic_time() >= probe->due)
         give_up_attempt(probe, g_strerror(ETIMEDOUT));
     if (probe->answer.posture && !search->waits_on_standbys)
         probe->is_wanted = false;

@@ -29,8 +29,9 @@ struct life {
 static void run_program(void *path, void *arg G_GNUC_UNUSED)
 {
     struct script script = {(char *[]){path, NULL}, environ, .seconds = PROGRAM_SECONDS};
+    static const atomic_bool unwanted;
     struct script_result result;
-    child_run(&script, &(atomic_bool){false}, &result);
+    child_run(&script, &unwanted, &result);
     if (result.problem)
         log_error("%s %s", (char *)path, result.problem);
     g_free(result.problem);

@@ -287,9 +287,8 @@ enum standby_news standby_step(struct standby *standby, struct succession *succe
         g_propagate_error(error, g_steal_pointer(&cause));
         return STANDBY_FAILS;
     }
-    if (standby->store)
-        tend_own_files(standby);
-    if (supply == SUPPLY_BEHIND || supply == SUPPLY_REPLACED)
-        return STANDBY_IS_BUSY;
-    return consider(standby, cause, succession);
+    if (!standby->store)
+        return cause ? wait_with(standby, cause->message) : STANDBY_IS_BUSY;
+    tend_own_files(standby);
+    return supply == SUPPLY_BEHIND ? STANDBY_IS_BUSY : consider(standby, cause, succession);
 }

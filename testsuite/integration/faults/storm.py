@@ -75,6 +75,7 @@ class Stream:
         runs = {path.name: path.read_text().strip() for path in (twins.work / "runs").iterdir()}
         assert runs == self.acknowledged
         assert not [text for text in self.refused.values() if "unknown" in text]
+        assert not [head for head in twins.heads if "files of the journal" in twins.log(head)]
 
 
 class Faults:

@@ -140,6 +140,20 @@ def test_a_leader_whose_disk_fails_or_hangs_is_replaced(make_twins, mode, effect
     assert twins.history("JobID") == [(job,)] and twins.read("runs") == "ran\n"
 
 
+def test_a_command_leaves_a_leader_that_stops_during_its_handshake(make_twins):
+    """The leader waits for its munged, which holds the handshake open until it too is stopped."""
+    twins = make_twins("shared")
+    head1, _ = twins.heads
+    twins.wait_standby(twins.heads[1])
+    munged = int(head1.path("/run/munge/munged.pid").read_text())
+    with twins.paused_process(munged):
+        command = twins.desk.popen("lsid")
+        connections = ["ss", "-Htn", "state", "established", "dst", head1.address]
+        patiently(lambda: command.poll() is not None or twins.desk.out(*connections), "it connects")
+        with twins.paused(head1):
+            assert "head2" in command.communicate(timeout=PATIENCE_S)[0]
+
+
 def test_three_controllers(make_twins, mode):
     twins = make_twins(mode, heads=3)
     head1, head2, head3 = twins.heads

@@ -104,14 +104,17 @@ static struct mark choose_floor(const struct etcd_office *self, Json *answer, st
     return chosen;
 }
 
-/* etcd frees nothing that is deleted or replaced until its history is compacted. */
-static void raise_floor(struct etcd_office *self, struct mark floor)
+/* etcd frees nothing that is deleted or replaced until its history is compacted. The leader's
+ * own copy is noted for its successor. */
+static void raise_floor(struct etcd_office *self, struct mark floor, struct mark settled)
 {
+    g_autofree char *own_copy = g_strconcat(KEY_COPIES, self->office.host, NULL);
     g_autofree char *accounted = g_strdup_printf("%" PRIu64, (uint64_t)self->office.accounted);
     struct txn txn = txn_begin(self->renewer);
     txn_if_lease(txn, KEY_LEADER, self->lease);
     txn_if_value(txn, KEY_FLOOR, "LESS", mark_format(floor).text);
     txn_put_text(txn, KEY_FLOOR, mark_format(floor).text);
+    txn_put_text(txn, own_copy, mark_format(settled).text);
     txn_put_text(txn, KEY_ACCOUNTED, accounted);
     txn_delete(txn, KEY_LOG, mark_key(floor).text);
     g_autoptr(Json) answer = txn_commit(txn, NULL);
@@ -142,5 +145,5 @@ void etcd_trim(struct etcd_office *self)
         return;
     struct mark floor = choose_floor(self, answer, settled);
     if (mark_is_before(mark_of_value(txn_found(answer, 0, 0)), floor))
-        raise_floor(self, floor);
+        raise_floor(self, floor, settled);
 }

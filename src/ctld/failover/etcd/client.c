@@ -12,7 +12,7 @@
 enum {
     TRIES_PER_LEASE = 4,
     MAX_DOUBLINGS = 5,
-    BYTES_PER_MS = 2000, /* more time is allowed for a large request */
+    BYTES_PER_MS = 200, /* more time is allowed for a large request */
 };
 
 struct etcd {

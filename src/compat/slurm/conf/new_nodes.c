@@ -1,5 +1,6 @@
 /* A NodeName line that is in no file, read as if it were the only one in slurm.conf. */
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>

@@ -110,3 +110,12 @@ def test_an_optional_plugin_is_only_reported(make_cluster):
     cluster = make_cluster(files={"plugstack.conf": "optional /lib/extra.so\n"})
     assert "extra.so" in cluster.log()
     assert check(cluster, cluster.conf)["would_start"]
+
+
+def test_a_copy_of_the_files_shows_the_plugins_that_a_full_path_includes(shell):
+    shell.write("slurm.conf", SMALL)
+    shell.write("plugstack.conf", "include /nowhere/slurm/plugstack.conf.d/*.conf\n")
+    (shell.work / "plugstack.conf.d").mkdir()
+    shell.write("plugstack.conf.d/guard.conf", "required guard.so\n")
+    report = check(shell, shell.work / "slurm.conf")
+    assert [key["word"] for key in report["keys"] if key["stops"]] == ["guard.so"]

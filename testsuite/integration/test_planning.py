@@ -54,6 +54,15 @@ def test_only_a_job_that_ends_in_time_passes_a_planned_one(jam):
     assert jam.field(long, "%T") == "PENDING"
 
 
+def test_only_a_reservation_that_repeats_may_have_begun_long_ago(cluster):
+    start = (datetime.now() - timedelta(hours=3)).isoformat(timespec="seconds")
+    words = ["scontrol", "create", "reservation", "ReservationName=day", f"Users={ME}", "Nodes=n1"]
+    words += [f"StartTime={start}", "Duration=600"]
+    assert cluster.run(*words).returncode
+    cluster.out(*words, "Flags=DAILY")
+    assert shown(cluster, "day", "State") == "ACTIVE"
+
+
 def test_a_restart_keeps_the_order_and_the_estimates(jam):
     behind = jam.submit(SLEEP, "-t", "601", "-N2")
     listing = ["squeue", "-h", "--start", "-o", "%i %Y %S"]

@@ -44,6 +44,11 @@ SCRIPT = """#!/bin/bash
 printf '%s|' "$SLURM_JOB_ID" "$SLURM_ARRAY_TASK_COUNT" "$COLOUR" "$(umask)" "$(ulimit -n)" "$@"
 """
 
+FROZEN_FILTER = """
+function slurm_job_submit() return slurm.SUCCESS end
+function slurm_job_modify() return io.open("/srv/work/frozen") and slurm.ERROR or slurm.SUCCESS end
+"""
+
 SACCT = (
     "sacct -a -S now-1day -s CD,F,CA,TO -E now -P -o JobID,JobIDRaw,JobName,User,Group,Account,"
     "Partition,QOS,State,ExitCode,DerivedExitCode,Submit,Eligible,Start,End,Elapsed,Timelimit,"
@@ -173,11 +178,27 @@ def back() -> None:
     owners = submit("-H --wrap true")
     admins = submit("--wrap true")
     slurm(f"scontrol hold {admins}")
+    slurm(
+        "scontrol create reservation ReservationName=daily StartTime=now Duration=600 "
+        "Users=carol Nodes=n2 Flags=DAILY"
+    )
+    Path("/etc/slurm/job_submit.lua").write_text(FROZEN_FILTER)
+    slurm("echo JobSubmitPlugins=lua >>/etc/slurm/slurm.conf")
     migrate()
+    view = "scontrol show reservation | grep StartTime"
+    check_same("a recurring reservation keeps its start", slurm(view), crane(view))
+    attempt(Path("/"), f"scontrol release {after}")
+    check("a released copy is held again", "it is held again" in migrate())
+    check_same("by an administrator", "JobHeldAdmin\n", slurm(f"squeue -h -j {after} -o %r"))
     check("a partition's state is moved", crane("sinfo -h -p batch -o %a") == "down\n")
     stop("slurmd-n4")
     crane(f"scontrol update JobId={ran} StartTime=now; scancel {array}_2")
     wait_state(crane, ran, "COMPLETED")
+    (WORK / "frozen").touch()
+    said = attempt(CRANE_BIN, "crane migrate --back").stdout
+    is_held = slurm(f"squeue -h -j {after} -o %r") == "JobHeldAdmin\n"
+    check("no job goes back that Crane has not held", is_held and "filter" in said, said)
+    (WORK / "frozen").unlink()
     said = migrate("--back")
     is_listed = f"Job {ran} has run" in said and f"{array}_[2] has" in said
     check("it lists what Crane has run", is_listed, said)

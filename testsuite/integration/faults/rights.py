@@ -24,6 +24,7 @@ COORDINATORS = {"coordinator", *OPERATORS}
 MANAGERS = {"owner", *COORDINATORS}
 ANYONE = set(ROLES)
 OWNER = {"owner"}
+NO_REBOOT_PROGRAM = 2036
 
 
 @dataclass
@@ -220,6 +221,7 @@ WIRE = [
     Row(OPERATORS, "TOP_JOB", named("$waiting")),
     Row(MANAGERS, "JOB_NOTIFY", {"job_id": "$running"}),
     Row(ADMINS, "UPDATE_NODE", {"node_names": "spare", "reason": "$new"}, "drain"),
+    Row(ADMINS, "REBOOT_NODES", {"node_list": "spare"}, passes=(NO_REBOOT_PROGRAM,)),
     Row(ADMINS, "CREATE_PARTITION", {"name": "$new", "nodes": "spare"}),
     Row(ADMINS, "UPDATE_PARTITION", {"name": "$partition"}),
     Row(ADMINS, "DELETE_PARTITION", {"name": "$partition"}),

@@ -79,6 +79,8 @@ static const struct row {
         "each job's supervisor follows all of its processes"),
     NEEDLESS_AS("MpiParams", NULL, "only Cray's own PMI uses them, and Crane has PMI-2 and PMIx"),
     NEEDLESS_AS("JobAcctGatherFrequency", NULL, "energy is read as each run starts and ends"),
+    NEEDLESS_AS("SchedulerParameters", "salloc_wait_nodes,sbatch_wait_nodes",
+        "a job always waits until all its nodes are up"),
     NEEDLESS_AS("SchedulerParameters", NULL, "Crane schedules at each event, and not on a timer"),
     // clang-format on
 };

@@ -28,11 +28,26 @@ static void report_plugin(struct conf_load *load, struct conf_place place, bool 
                           "job_submit.lua, and remove the line"});
 }
 
+/* In a copy of a site's files, some end of a full path leads from the first of them. */
+static bool find_files(const struct conf_load *load, const char *from, const char *pattern,
+                       glob_t *found)
+{
+    if (glob(conf_path_beside(load->arena, from, pattern), 0, NULL, found) == 0)
+        return true;
+    if (!load->check || *pattern != '/')
+        return false;
+    for (const char *end = pattern; (end = strchr(end, '/')) && strchr(++end, '/');) {
+        if (glob(conf_path_beside(load->arena, load->file->path, end), 0, NULL, found) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void include(struct stack *stack, const char *from, const char *pattern)
 {
     Arena *arena = stack->load->arena;
     glob_t found;
-    if (glob(conf_path_beside(arena, from, pattern), 0, NULL, &found) != 0)
+    if (!find_files(stack->load, from, pattern, &found))
         return;
     for (char **path = found.gl_pathv; *path; path++) {
         if (!g_ptr_array_find_with_equal_func(stack->paths, *path, g_str_equal, NULL))

@@ -60,6 +60,15 @@ static uint32_t state_of(const NodeRow *node)
            (node->in_maintenance ? WIRE_NODE_STATE_MAINT : 0);
 }
 
+static uint32_t next_state_of(const NodeView *view)
+{
+    const char *name = node_view_next_state(view);
+    return g_str_equal(name, "DOWN")      ? WIRE_NODE_STATE_DOWN
+           : g_str_equal(name, "RESUME")  ? WIRE_NODE_STATE_RESUME
+           : g_str_equal(name, "UNDRAIN") ? WIRE_NODE_STATE_UNDRAIN
+                                          : WIRE_NO_VAL;
+}
+
 /* The client would call a node MIXED that is down, if a job that survives that held any of it. */
 static struct wire_node_usage describe_usage(const Describer *describer, const NodeView *view)
 {
@@ -81,7 +90,7 @@ static struct wire_node describe_node(const Describer *describer, const NodeView
         .node_hostname = config->host,
         .node_addr = config->address,
         .port = config->port,
-        .next_state = WIRE_NO_VAL,
+        .next_state = next_state_of(view),
         .node_state = state_of(row),
         .version = wire_text(node_view_version(view)),
         .cpus = config->cpus,

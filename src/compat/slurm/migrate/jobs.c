@@ -54,6 +54,18 @@ static bool add_busy_node(const char *name, void *nodes)
     return true;
 }
 
+/* Somebody may have released a copy since. */
+static void guard_copy(struct mover *mover, const struct queued *job)
+{
+    const char *name = name_of(mover, job);
+    note_moved(mover, job);
+    if (job->is_held)
+        return;
+    bool is_held = shown_act(mover->move, "hold", &name, 1, NULL);
+    move_say("  Job %s is Crane's, but its copy in Slurm was released: %s.", name,
+             is_held ? "it is held again" : "hold it, or it may run twice");
+}
+
 static void sort_out(struct mover *mover, struct queued *job)
 {
     if (job->state == JOB_STATE__RUNNING) {
@@ -63,7 +75,7 @@ static void sort_out(struct mover *mover, struct queued *job)
     if (job->state != JOB_STATE__PENDING || (job->leader && job->leader != job->id))
         return;
     if (has_moved(mover, job))
-        note_moved(mover, job);
+        guard_copy(mover, job);
     else if (job->why_it_stays)
         report_unmoved(mover, job, job->why_it_stays);
     else

@@ -22,12 +22,19 @@ static void add(struct order *order, const char *key, const char *value)
         arena_append(order->arena, order, words, arena_printf(order->arena, "%s=%s", key, value));
 }
 
+/* One that has begun must keep its start if it recurs, or it would come late ever after. */
+static bool recurs(const struct order *order)
+{
+    const char *flags = value_of(order, "Flags");
+    return strstr(flags, "HOURLY") || strstr(flags, "DAILY") || strstr(flags, "WEEK");
+}
+
 static void add_time(struct order *order, const char *key)
 {
     int64_t when = g_ascii_strtoll(value_of(order, key), NULL, 10);
     g_autoptr(GDateTime) local = g_date_time_new_from_unix_local(when);
     g_autofree char *text = local ? g_date_time_format(local, "%FT%T") : NULL;
-    add(order, key, text && when > time(NULL) ? text : "now");
+    add(order, key, text && (when > time(NULL) || recurs(order)) ? text : "now");
 }
 
 /* The last two flags only describe how its nodes were given. */

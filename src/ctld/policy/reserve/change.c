@@ -71,7 +71,8 @@ static bool check_times(const struct policy *policy, const Reservation *reservat
     if (old && moves && reservation_is_active(old, policy->now) &&
         !reservation_is(old, RESERVATION_FLOATS) && reservation->start_time > policy->now)
         return refuse(error, STATUS__RESERVATION_STARTED, "it has already begun");
-    if (moves && reservation->start_time < policy->now - START_GRACE_SECONDS)
+    bool is_in_a_turn = !old && reservation->repeat && reservation->end_time > policy->now;
+    if (moves && !is_in_a_turn && reservation->start_time < policy->now - START_GRACE_SECONDS)
         return refuse(error, STATUS__BAD_RESERVATION_TIME, "its start is in the past");
     if (reservation->end_time < reservation->start_time || reservation->end_time > LAST_TIME ||
         (!old && reservation->end_time <= MAX(reservation->start_time, policy->now)))

@@ -105,7 +105,7 @@ def forward() -> None:
         "scontrol create reservation ReservationName=course StartTime=now+3days Duration=30 "
         "Users=alice Nodes=n3 Flags=WEEKLY"
     )
-    running = submit(f"-q free -w n1 -t 10 {gated('go')}")
+    running = submit(f"-q free -w n1 -t 60 {gated('go')}")
     wait_state(slurm, running, "RUNNING")
     array = slurm(
         "umask 027; ulimit -n 512; COLOUR='sky blue' sbatch --parsable -a 1-7:2%2 "
@@ -219,13 +219,13 @@ def halfway() -> None:
     """Arrays that have begun, a requeued job, and what cannot be moved as it is."""
     slurm(ACCOUNTS)
     write_script()
-    begun = submit(f"-a 1-4%2 -t 10 -w n1 {gated('go$SLURM_ARRAY_TASK_ID')}")
+    begun = submit(f"-a 1-4%2 -t 60 -w n1 {gated('go$SLURM_ARRAY_TASK_ID')}")
     wait("two tasks", lambda: len(slurm("squeue -h -t R").splitlines()) == 2)
     (WORK / "go1").write_text("1")
     wait_state(slurm, f"{begun}_3", "RUNNING")
     paired = submit(f"-a 1-4 -d aftercorr:{begun} -t 5 --wrap true")
     whole = submit(f"-d afterany:{begun} -t 5 --wrap true")
-    requeued = submit(f"-J solo -w n1 -t 10 {gated('again')}")
+    requeued = submit(f"-J solo -w n1 -t 60 {gated('again')}")
     wait_state(slurm, requeued, "RUNNING")
     single = submit("-J solo -d singleton -t 5 --wrap true")
     slurm("scontrol update PartitionName=batch State=DOWN")

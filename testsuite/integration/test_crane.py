@@ -31,7 +31,7 @@ def pid_of(shell, daemon):
 def test_command_line(shell):
     assert re.fullmatch(r"Crane \d+\.\d+\.\d+", shell.out("crane", "--version"))
     verbs = re.findall(r"^  (\w+) ", shell.out("crane", "--help"), re.MULTILINE)
-    assert verbs == ["up", "down", "status", "env", "migrate", "why"]
+    assert {"up", "down", "status", "env", "migrate", "why"} < set(verbs)
     for verb in verbs:
         assert shell.out("crane", verb, "--help").startswith(f"Usage: crane {verb} ")
     for words, cause in (

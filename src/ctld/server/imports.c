@@ -79,9 +79,9 @@ static bool check_import(struct server *server, struct call *call, GError **erro
     for (size_t i = 0; is_good && i < import->n_usage; i++)
         is_good = check_usage(server->state, import->usage[i], error);
     for (size_t i = 0; is_good && i < import->n_outages; i++)
-        is_good = state_node(server->state, import->outages[i]->node) ||
-                  refuse(error, STATUS__NO_SUCH_NODE, "there is no node %s",
-                         import->outages[i]->node);
+        is_good =
+            state_node(server->state, import->outages[i]->node) ||
+            refuse(error, STATUS__NO_SUCH_NODE, "there is no node %s", import->outages[i]->node);
     return is_good &&
            room_check(server, import__get_packed_size(import) + items * RECORD_OVERHEAD_BYTES,
                       error);
@@ -92,7 +92,8 @@ static void take_out(struct policy *policy, const Import__Outage *outage)
     const struct node *node = state_node(policy->state, outage->node);
     NodeStatus status = *node->status;
     status.drain |= outage->change == UPDATE_NODES__CHANGE__DRAIN;
-    status.down = outage->change == UPDATE_NODES__CHANGE__DOWN || (status.down && !status.automatic);
+    status.down =
+        outage->change == UPDATE_NODES__CHANGE__DOWN || (status.down && !status.automatic);
     status.failing |= outage->change == UPDATE_NODES__CHANGE__FAIL;
     status.automatic = false;
     status.reason = outage->reason;

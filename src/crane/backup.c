@@ -13,6 +13,9 @@
 #include "compat/slurm/cli/print.h"
 #include "ctld/journal/audit.h"
 #include "dbd/copy.h"
+#include "model/site.h"
+#include "proto/remote.h"
+#include "proto/seek.h"
 #include "util/daemon.h"
 
 #define GATHER_EVERY_US (10 * G_TIME_SPAN_MILLISECOND)
@@ -84,11 +87,27 @@ static void copy_accounting(struct backup *backup, const struct database_address
     (void)puts("Copied accounting.");
 }
 
+/* With etcd, a standby's files may lack records that accounting has. */
+static void note_lag(const struct backup *backup)
+{
+    const Site *site = backup->target->site;
+    if (!offline_uses_etcd(backup->target))
+        return;
+    enum posture posture;
+    Channel *channel = seek_controller(site, site_rank_here(site), remote_deadline(site), &posture);
+    g_clear_pointer(&channel, channel_destroy);
+    if (posture == POSTURE_LEADER)
+        return;
+    cli_warning("this controller does not lead, so its journal may lack the latest jobs");
+    g_key_file_set_boolean(backup->manifest, BACKUP_GROUP, "lags", true);
+}
+
 static void copy_journal(const struct backup *backup)
 {
     g_autoptr(GError) error = NULL;
     struct shelf_copy copy = {0};
     struct replayed replayed = {0};
+    note_lag(backup);
     offline_check(shelf_gather(backup->shelf, &error) &&
                       shelf_copy(backup->shelf, backup->dir, &copy, &error),
                   &error);

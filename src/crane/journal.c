@@ -143,11 +143,23 @@ static void cut(const Target *target, const char *scratch, const struct shelf_co
            copy->last_copied, copy->last_copied, aside);
 }
 
+/* Damage past a file's last record loses none, and can still stop the controller. */
+static char *find_other_damage(const char *dir)
+{
+    g_autoptr(GError) error = NULL;
+    struct replayed replayed;
+    if (!offline_replay(dir, &replayed, &error))
+        return g_strdup(error->message);
+    g_free(replayed.cluster);
+    return NULL;
+}
+
 static int mend(const Target *target, bool force, uid_t uid)
 {
     struct shelf_copy copy;
     const char *scratch = copy_sound_part(target, &copy);
-    g_autofree char *damage = copy.damage;
+    g_autofree char *damage =
+        copy.damage ? copy.damage : find_other_damage(target->site->state_dir);
     if (damage)
         printf("Damage: %s. Repair gives up all records after %" PRIu64 ": at least %" PRIu64 ".\n",
                damage, copy.last_copied, copy.last_seen - copy.last_copied);

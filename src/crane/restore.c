@@ -19,6 +19,7 @@ struct restore {
     uint64_t last_record; /* 0 if the journal is not to be restored */
     const char *checksum; /* NULL if accounting is not */
     const struct database_address *database;
+    bool journal_lags;
     bool replaces_journal, replaces_accounting;
     const char *journal_copy, *accounting_copy; /* scratch directories */
     struct shelf_copy copy;
@@ -49,6 +50,7 @@ static void read_manifest(struct restore *restore)
                 target->site->cluster_name);
     if (offline_has_role(target, ROLE_CONTROLLER))
         restore->last_record = g_key_file_get_uint64(manifest, BACKUP_GROUP, "journal", NULL);
+    restore->journal_lags = g_key_file_get_boolean(manifest, BACKUP_GROUP, "lags", NULL);
     if (checksum && offline_has_role(target, ROLE_ACCOUNTING))
         restore->checksum = arena_strdup(restore->arena, checksum);
     if (!restore->last_record && !restore->checksum)
@@ -153,7 +155,7 @@ static void put_accounting(const struct restore *restore)
     (void)puts("Restored accounting.");
 }
 
-/* Accounting that is not restored with the journal may have read past its end. */
+/* Accounting that was not copied in step with the journal may have read past its end. */
 static void put_journal(const struct restore *restore, uid_t uid)
 {
     const char *dir = restore->target->site->state_dir, *trail = join(restore, dir, AUDIT_FILE);
@@ -162,10 +164,9 @@ static void put_journal(const struct restore *restore, uid_t uid)
         offline_move_journal(dir, aside, rename);
         printf("The former journal is in %s.\n", aside);
     }
-    if (restore->checksum)
-        offline_move_journal(restore->journal_copy, dir, rename);
-    else
+    if (!restore->checksum || restore->journal_lags)
         offline_rebase(restore->journal_copy, dir, &restore->copy);
+    offline_move_journal(restore->journal_copy, dir, rename);
     if (access(trail, F_OK) < 0)
         backup_copy_file(join(restore, restore->dir, AUDIT_FILE), trail);
     offline_audit(restore->target, uid,

@@ -30,6 +30,7 @@ struct standby {
     struct store *store;
     unsigned failed_loads;
     bool saw_configuration;
+    bool saw_stranger; /* a leader of whom the office has no sign */
     struct snapshots snapshots;
     uint64_t trimmed_snapshot;
     struct sighting last;
@@ -159,13 +160,20 @@ static bool reaches_leader(const struct standby *standby)
 }
 
 /* A controller that is looking in the wrong place must not begin a second journal. */
-static bool check_may_found(const struct standby *standby, GError **error)
+static bool check_may_found(struct standby *standby, GError **error)
 {
     const Site *site = standby->office->site;
     bool is_shared = !standby->office->kind->supply;
     const char *place = is_shared ? site->state_dir : "etcd";
-    if (reaches_leader(standby))
+    bool sees_stranger = reaches_leader(standby);
+    standby->saw_stranger |= sees_stranger;
+    if (sees_stranger)
         return fail(error, "another controller leads, and %s has no sign of it: is it shared?",
+                    place);
+    if (standby->saw_stranger)
+        return fail(error,
+                    "%s has no sign of the controller that was leading: mend that, and "
+                    "restart this one",
                     place);
     return standby->rank == 0 || (is_shared && standby->store->last_sequence) ||
            fail(error, "%s has no journal until %s has run", place, site->controllers[0]->host);
@@ -189,8 +197,7 @@ static bool is_invited(const struct standby *standby, const struct notice *notic
 }
 
 /* Without MUNGE it could serve only its own machine, which is better than nobody's leading. */
-static bool may_claim(const struct standby *standby, const struct sighting *sighting,
-                      GError **error)
+static bool may_claim(struct standby *standby, const struct sighting *sighting, GError **error)
 {
     if (sighting->state == OFFICE_NEW)
         return check_may_found(standby, error);

@@ -37,10 +37,11 @@ def queue(cluster):
 
 
 def history(cluster):
-    """sacct shows a held job only if it is named."""
-    jobs = ",".join(map(str, range(1, len(queue(cluster)) + 30)))
-    lines = cluster.out("sacct", "-anXDPo", "JobID,State", "-j", jobs).splitlines()
-    return [line.split()[0] for line in lines]
+    """sacct shows a held job only if it is named. So are some past the queue's last."""
+    last = max(int(row.split("|")[0]) for row in queue(cluster))
+    command = ["sacct", "-anXDPo", "JobID,State", "-j", ",".join(map(str, range(1, last + 100)))]
+    done = wait_until(lambda: (done := cluster.run(*command)).returncode == 0 and done)
+    return [line.split()[0] for line in done.stdout.splitlines()]
 
 
 @pytest.mark.parametrize(
@@ -181,3 +182,29 @@ def test_two_controllers_and_accounting_elsewhere_are_restored(make_twins, mode)
     twins.desk.out("scontrol", "release", kept)
     twins.desk.wait_state(kept, "COMPLETED")
     assert history(twins.desk) == [f"{kept}|COMPLETED"]
+
+
+@pytest.mark.root
+def test_the_backup_of_a_standby_on_etcd_is_known_to_lack_jobs(make_twins):
+    twins = make_twins("etcd", "AccountingStorageHost=head1", "FailoverAfter=60", start=False)
+    first, second = twins.heads
+    twins.start_etcd()
+    for machine, daemon in (first, "cranectld"), (second, "cranectld"), (first, "cranedbd"):
+        machine.out(daemon)
+    kept = twins.desk.submit("-H", "--wrap", "true")
+    twins.wait_standby(second)
+    twins.kill(first, signum=signal.SIGTERM)
+    lost = twins.desk.submit("-H", "--wrap", "true")
+    assert twins.history("JobID", jobs=[lost]) == [(lost,)]
+    twins.kill(first, "cranedbd", signal.SIGTERM)  # which commits
+    done = first.run("crane", "backup", "saved")
+    assert done.returncode == 0 and "does not lead" in done.stderr
+    twins.kill(second, signum=signal.SIGTERM)
+
+    first.out("crane", "restore", "--force", "saved")
+    twins.etcd_keys("kv/deleterange", "")
+    first.out("cranectld")
+    for _ in range(5):  # so the journal passes the record at which accounting stopped
+        twins.desk.out("scontrol", "update", f"JobId={kept}", "Comment=again")
+    first.out("cranedbd")
+    assert history(twins.desk) == [f"{kept}|PENDING", f"{lost}|FAILED"]

@@ -116,6 +116,21 @@ def test_an_agent_refuses_a_leader_of_an_earlier_epoch(make_twins):
     assert not (twins.work / f"slurm-{job}.out").exists()
 
 
+def test_a_controller_without_the_mount_begins_no_journal_when_the_leader_goes(make_twins):
+    twins = make_twins("shared", own_conf="FailoverAfter=60")
+    head1, head2 = twins.heads
+    job = held_job(twins)
+    twins.kill(head1, signum=signal.SIGTERM)
+    twins.wait_leader(head2)
+    head1.out("mount", "--bind", head1.home / "state", twins.state)
+    head1.out("cranectld")
+    twins.wait_log(head1, "is it shared?")
+    twins.kill(head2)
+    twins.wait_log(head1, "no sign of the controller that was leading")
+    head2.out("cranectld")
+    assert queue(twins) == [job] and not list(twins.journal(head1).glob("journal-*"))
+
+
 def test_a_leader_that_is_cut_off_yields_though_it_has_the_directory(make_twins):
     twins = make_twins("shared")
     head1, head2 = twins.heads
@@ -238,6 +253,32 @@ def test_etcd_stays_within_its_quota_and_a_standby_that_is_behind_copies_the_fil
 
 def log_pieces(twins):
     return int(twins.etcd_keys("kv/range", "log/", count_only=True).get("count", 0))
+
+
+def mark(twins, key):
+    """A place in etcd's log, as text that sorts."""
+    name = base64.b64encode(f"/crane/test/{key}".encode()).decode()
+    answer = patiently(lambda: twins.ask_etcd("kv/range", key=name), "etcd answers")
+    return b"".join(base64.b64decode(entry["value"]) for entry in answer.get("kvs", []))
+
+
+def test_etcd_keeps_its_log_for_a_controller_that_has_led(make_twins):
+    twins = make_twins("etcd", own_conf="FailoverAfter=60")
+    head1, head2 = twins.heads
+    as_standby = patiently(lambda: mark(twins, "copy/head2"), "the backup has reported")
+    twins.desk.out("scontrol", "takeover", timeout=PATIENCE_S)
+    jobs = []
+    patiently(
+        lambda: jobs.append(held_job(twins)) or len(jobs) > 9 and mark(twins, "floor") > as_standby,
+        "the log is trimmed",
+    )
+    twins.kill(head2, signum=signal.SIGTERM)
+    twins.wait_leader(head1)
+    jobs.append(held_job(twins))
+    twins.kill(head1, signum=signal.SIGTERM)
+    assert mark(twins, "copy/head2") >= mark(twins, "floor")
+    head2.out("cranectld")
+    assert queue(twins) == jobs
 
 
 def test_without_a_majority_of_etcd_nothing_is_acknowledged_and_then_all_resumes(make_twins):

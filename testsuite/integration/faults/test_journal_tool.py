@@ -90,6 +90,23 @@ def test_a_torn_tail_needs_no_repair(cluster):
     assert "needs no repair" in journal(cluster, "repair").stdout
 
 
+def test_damage_past_a_files_records_is_repaired_without_loss(make_cluster):
+    """Only the last file may end in rubbish. A crash before a snapshot leaves two."""
+    cluster = make_cluster(files={"crane.conf": "SnapshotAfter=64K\n"})
+    (first,) = segments(cluster)
+    with open(first, "rb") as kept:
+        jobs = [cluster.submit("-H", input="#!/bin/sh\n" + "#\n" * 40000), *hold_jobs(cluster, 3)]
+        wait_until(lambda: snapshots(cluster), "a snapshot")
+        cluster.crane("down")
+        first.write_bytes(kept.read() + b"rubbish")
+    snapshots(cluster)[0].unlink()
+    assert journal(cluster, "verify").returncode == 1
+    assert journal(cluster, "repair").returncode == 1
+    assert journal(cluster, "repair", "--force").returncode == 0
+    cluster.up()
+    assert queue(cluster) == jobs
+
+
 def test_a_damaged_snapshot_is_past_repair(make_cluster):
     cluster = make_cluster(files={"crane.conf": "SnapshotAfter=8K\n"})
     jobs = []

@@ -192,6 +192,15 @@ def test_a_key_must_be_a_private_file_of_a_trusted_user(make_cluster):
 
 
 @essential
+def test_a_password_that_is_written_badly_is_not_quoted(make_cluster):
+    lines = ["StoragePass=open sesame", 'storagepass="open sesame', "StoragePass: sesame"]
+    cluster = make_cluster(files={"slurmdbd.conf": "\n".join([*lines, ""])}, start=False)
+    done = cluster.crane("up")
+    assert done.returncode == 1 and "sesame" not in done.stdout + done.stderr
+    assert done.stderr.count("double quotes") == len(lines)
+
+
+@essential
 def test_a_token_is_not_sent_in_the_clear(make_cluster):
     own = "VaultAddress=http://vault.invalid:8200\nVaultTokenFile=token\n"
     done = make_cluster(files={"crane.conf": own}, start=False).crane("up")

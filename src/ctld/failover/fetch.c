@@ -128,8 +128,10 @@ static void empty_folder(const char *folder)
     }
 }
 
+/* Unread segments go too: after a restore, their records' numbers are given to others. */
 static bool delete_own(const char *dir, GError **error)
 {
+    g_autofree char *unread = g_build_filename(dir, UNREAD_FOLDER, NULL);
     g_autoptr(GArray) segments = store_list_segments(dir);
     for (guint i = segments->len; i-- > 0;) {
         g_autofree char *path = store_segment_path(&(struct store){.dir = (char *)dir},
@@ -140,6 +142,7 @@ static bool delete_own(const char *dir, GError **error)
             return false;
     }
     store_delete_obsolete(dir, UINT64_MAX);
+    empty_folder(unread);
     return store_sync_directory(dir, error);
 }
 

@@ -10,6 +10,7 @@ from databases import InMariaDB, InSQLite
 from harness import wait_until
 from test_accounting import server  # noqa: F401
 from test_durability import snapshots
+from twins import USER
 
 essential = pytest.mark.essential
 
@@ -174,10 +175,15 @@ def test_two_controllers_and_accounting_elsewhere_are_restored(make_twins, mode)
     twins.books.out("crane", "restore", "--force", "books")
     if "in etcd" in first.out("crane", "restore", "--force", "journal"):
         twins.etcd_keys("kv/deleterange", "")
-        shutil.rmtree(twins.journal(second))
+        (forgotten,) = twins.journal(second).glob("journal-*")
+        (forgotten.parent / "unread").mkdir(exist_ok=True)
+        shutil.chown(forgotten.parent / "unread", USER)
+        forgotten.rename(forgotten.parent / "unread" / forgotten.name)
     for machine, daemon in (first, "cranectld"), (second, "cranectld"), (twins.books, "cranedbd"):
         machine.out(daemon)
     twins.wait_healthy()
+    twins.wait_standby(second)
+    assert not list(twins.journal(second).glob("unread/*"))
     assert queue(twins.desk) == [f"{kept}|PENDING"]
     twins.desk.out("scontrol", "release", kept)
     twins.desk.wait_state(kept, "COMPLETED")

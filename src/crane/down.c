@@ -73,12 +73,12 @@ static void stop(Target *target, struct local_daemons daemons, bool cancel)
     if (cancel && !cancel_all(target, &error))
         cli_die(EXIT_FAILURE, "cannot cancel the jobs, so nothing is stopped: %s", error->message);
     struct job_counts jobs = {0};
-    bool has_controller = daemons.all[0].role == ROLE_CONTROLLER;
-    bool counted = has_controller && target_count_jobs(target, &jobs, NULL);
+    bool stops_service = daemons.all[0].role == ROLE_CONTROLLER && !target->site->failover;
+    bool counted = stops_service && target_count_jobs(target, &jobs, NULL);
     if (!daemons_stop(daemons, &error))
         cli_die(EXIT_FAILURE, "%s", error->message);
     printf("Cluster %s is down%s.\n", target->site->cluster_name,
-           has_controller ? "" : " on this machine");
+           stops_service ? "" : " on this machine");
     print_leftovers(target, jobs);
     if (counted && !jobs.pending && !jobs.started)
         drop_extra_nodes(target);

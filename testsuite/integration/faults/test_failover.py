@@ -201,7 +201,7 @@ def test_the_old_keys_name_a_backup_and_crane_up_starts_it(make_twins):
     head1.out("crane", "up", *conf)
     head2.out("crane", "up", *conf)
     twins.wait_standby(head2)
-    head1.out("crane", "down", *conf)
+    assert head1.out("crane", "down", *conf) == "Cluster test is down on this machine."
     twins.wait_leader(head2)
     assert queue(twins) == [job]
     rest = ["curl", "-sf", "--unix-socket", "/run/crane/test/rest.sock"]

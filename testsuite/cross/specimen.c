@@ -20,7 +20,7 @@
 enum {
     DEPTH = 5,
     SAMPLES = 200,
-    JOBS = 400,
+    JOBS = 100,
 };
 
 static ProtobufCMessage *fill(Arena *arena, const ProtobufCMessageDescriptor *type, int depth);

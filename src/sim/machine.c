@@ -61,14 +61,17 @@ Cluster *machine_prepare(Arena *arena, const Cluster *cluster, const struct disc
     return copy;
 }
 
+uint32_t machine_node_cpus(const NodeConfig *node)
+{
+    bool serves = node->initial_state == NODE_CONFIG__INITIAL_STATE__UP ||
+                  node->initial_state == NODE_CONFIG__INITIAL_STATE__CLOUD;
+    return serves ? node->cpus : 0;
+}
+
 uint64_t machine_cpus(const Cluster *cluster)
 {
     uint64_t cpus = 0;
-    for (size_t i = 0; i < cluster->n_nodes; i++) {
-        const NodeConfig *node = cluster->nodes[i];
-        if (node->initial_state == NODE_CONFIG__INITIAL_STATE__UP ||
-            node->initial_state == NODE_CONFIG__INITIAL_STATE__CLOUD)
-            cpus += node->cpus;
-    }
+    for (size_t i = 0; i < cluster->n_nodes; i++)
+        cpus += machine_node_cpus(cluster->nodes[i]);
     return cpus;
 }

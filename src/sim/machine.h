@@ -12,4 +12,5 @@ Cluster *machine_pool(Arena *arena, uint32_t cpus);
 Cluster *machine_prepare(Arena *arena, const Cluster *cluster, const struct discipline *discipline);
 
 /* Of the nodes that start in service. */
+uint32_t machine_node_cpus(const NodeConfig *node);
 uint64_t machine_cpus(const Cluster *cluster);

@@ -7,6 +7,7 @@
 #include "sim/machine.h"
 #include "sim/members.h"
 #include "sim/request.h"
+#include "util/error.h"
 
 enum {
     ARRIVALS_PER_PROGRESS = 4096,
@@ -127,22 +128,33 @@ static void connect_nodes(struct stage *stage)
     }
 }
 
-static void submit(struct stage *stage, size_t index)
+static bool offer(struct stage *stage, size_t index, const struct trace_job *job, GError **error)
 {
-    const struct trace_job *job = trace_job(stage->setup->trace, index);
     uint32_t uid = GPOINTER_TO_UINT(g_hash_table_lookup(stage->uids, job->user));
     struct caller caller = {uid, uid, .groups = (const char *[]){NULL}};
     Submit *request = request_of(stage->setup, job, stage->scratch);
     Submitted submitted = SUBMITTED__INIT;
+    if (!request)
+        return fail(error, "its constraint is malformed");
+    if (!submit_job(stage->policy, &caller, request, &submitted, &(const char *){NULL}, error))
+        return false;
+    stage->actors[submitted.job].index = (uint32_t)index;
+    stage->replay->fates[index].predicted = request->spec->predicted_time;
+    return true;
+}
+
+static void submit(struct stage *stage, size_t index)
+{
+    struct trace_job job = *trace_job(stage->setup->trace, index);
     g_autoptr(GError) error = NULL;
-    if (request &&
-        submit_job(stage->policy, &caller, request, &submitted, &(const char *){NULL}, &error)) {
-        stage->actors[submitted.job].index = (uint32_t)index;
-        stage->replay->fates[index].predicted = request->spec->predicted_time;
-    } else {
-        omissions_count(stage->replay->omissions,
-                        error ? error->message : "its constraint is malformed", job->line);
+    bool taken = offer(stage, index, &job, &error);
+    if (!taken && job.may_spread) {
+        job.nodes = 0;
+        g_clear_error(&error);
+        taken = offer(stage, index, &job, &error);
     }
+    if (!taken)
+        omissions_count(stage->replay->omissions, error->message, job.line);
     arena_clear(stage->scratch);
 }
 

@@ -19,6 +19,7 @@ struct trace_job {
     uint32_t nodes; /* 0: any number */
     uint32_t gpus;  /* this and the next: in all; 0: none were asked for */
     uint64_t memory_mib;
+    bool may_spread;    /* if it cannot run on the one node that it names */
     int64_t past_start; /* when it really started; -1 if that is not known */
     uint32_t line;
     /* Each of the rest is from trace_name, so equal names have one address. */

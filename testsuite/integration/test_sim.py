@@ -130,6 +130,35 @@ def test_a_site_s_nodes_and_partitions_decide(make_cluster):
     assert "it never started" in refusal(site, f"{HEADER}\n{row(1)}", "--conf", site.conf)
 
 
+def test_a_job_that_named_only_its_tasks_spreads_over_nodes(make_cluster):
+    site = make_cluster(start=False)
+
+    def run(had):
+        wide = row(1, tres="billing=6,cpu=6,mem=3000M,node=1")  # as Slurm records `sbatch -n 6`
+        trace = f"{HEADER}|AllocTRES\n{wide}|{had}\n{row(2, tres='cpu=1,mem=9M')}|"
+        return simulate(site, trace, "--conf", site.conf)["jobs"]
+
+    assert [run(had) for had in ("", "cpu=6,node=2", "cpu=6,node=1")] == [2, 2, 1]
+    assert run("cpu=6,gres/gpu=9,node=2") == 2  # GPUs that came with whole nodes were not asked for
+
+
+def test_made_up_jobs_suit_the_partition_s_limits_and_working_nodes(make_cluster):
+    site = make_cluster(
+        nodes="NodeName=n[1-6] CPUs=4 RealMemory=4000\nNodeName=f[1-9] CPUs=4 State=FUTURE",
+        partitions="PartitionName=batch Nodes=ALL Default=YES MaxNodes=1",
+        start=False,
+    )
+    options = "--conf", site.conf, "--jobs", "800", "--load", "30", "--json"
+    result = json.loads(site.out("crane", "sim", *options))
+    assert result["jobs"] == 800 and 0.25 < result["utilisation"] < 0.35
+
+
+def test_the_report_does_not_overwrite_the_trace(shell):
+    shell.write("t", swf((0, 5, 1, 9)))
+    assert "would overwrite" in shell.run("crane", "sim", "-t", "t", "--report", "./t").stderr
+    assert shell.read("t") == swf((0, 5, 1, 9))
+
+
 @pytest.mark.parametrize(
     "mode, ran, cut", [("SUSPEND,GANG", 1200, 0), ("REQUEUE", 1320, 0), ("CANCEL", 720, 1)]
 )

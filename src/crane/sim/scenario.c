@@ -1,6 +1,7 @@
 /* Reads the jobs, the cluster and the accounts that the options name. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "compat/slurm/cli/cluster.h"
 #include "compat/slurm/cli/print.h"
@@ -57,15 +58,20 @@ static struct trace *make_up_trace(const Cluster *cluster, const struct sim_opti
 {
     const PartitionConfig *partition = default_partition(cluster);
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    uint64_t cpus = 0;
+    uint64_t cpus = 0, smallest = UINT32_MAX;
     hostlist_foreach(partition->nodes, add_name, names, NULL);
-    for (size_t i = 0; i < cluster->n_nodes; i++)
-        cpus += g_hash_table_contains(names, cluster->nodes[i]->name) ? cluster->nodes[i]->cpus : 0;
+    for (size_t i = 0; i < cluster->n_nodes; i++) {
+        const NodeConfig *node = cluster->nodes[i];
+        uint32_t own = g_hash_table_contains(names, node->name) ? machine_node_cpus(node) : 0;
+        cpus += own;
+        smallest = own ? MIN(smallest, own) : smallest;
+    }
+    uint64_t allowed = partition->max_nodes ? partition->max_nodes * smallest : UINT64_MAX;
     cpus = CLAMP(cpus, 1, TRACE_MAX_CPUS);
     return synthetic_trace(&(struct synthetic_setup){
         .jobs = options->jobs ? options->jobs : DEFAULT_JOBS,
         .cpus = (uint32_t)cpus,
-        .widest = (uint32_t)MAX(cpus / 2, 1),
+        .widest = (uint32_t)CLAMP(cpus / 2, 1, allowed),
         .longest = partition->max_time ? partition->max_time : UINT32_MAX,
         .load = (options->load_percent ? options->load_percent : DEFAULT_LOAD_PERCENT) / 100.0,
         .seed = MAX(options->seed, 1),
@@ -132,8 +138,17 @@ static AccountsChange *read_accounts(Arena *arena)
     return all;
 }
 
+static bool is_same_file(const char *left, const char *right)
+{
+    struct stat a, b;
+    return left && right && stat(left, &a) == 0 && stat(right, &b) == 0 && S_ISREG(a.st_mode) &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 static void check_options(const struct sim_options *options, const char *conf)
 {
+    if (is_same_file(options->report, options->trace) || is_same_file(options->report, conf))
+        cli_die(EXIT_MISUSE, "--report would overwrite %s, which is to be read", options->report);
     if (options->trace && (options->jobs || options->load_percent || options->seed))
         cli_die(EXIT_MISUSE, "--jobs, --load and --seed are for made-up jobs, and not for --trace");
     if (conf && options->cpus)

@@ -124,6 +124,11 @@ static bool take_nodes(struct sacct_row *row, const char *text)
     return read_count(text, &row->job.nodes);
 }
 
+static bool take_given_nodes(struct sacct_row *row, const char *text)
+{
+    return take_nodes(row, text) && read_count(text, &row->given_nodes);
+}
+
 /* Before Slurm 21.08 it ended in c or n, for each CPU or node. */
 static bool take_memory(struct sacct_row *row, const char *text)
 {
@@ -151,12 +156,21 @@ static bool take_one_tres(struct sacct_row *row, const char *name, const char *v
 static bool take_tres(struct sacct_row *row, const char *text)
 {
     row->job.gpu_type = trace_name(row->trace, "");
+    row->job.gpus = 0;
     for (char *rest = arena_strdup(row->scratch, text), *value; (value = strsep(&rest, ","));) {
         const char *name = strsep(&value, "=");
         if (!value || !take_one_tres(row, name, value))
             return false;
     }
     return true;
+}
+
+static bool take_given_tres(struct sacct_row *row, const char *text)
+{
+    bool valid = take_tres(row, text);
+    row->given_nodes = row->job.nodes;
+    row->given_memory_mib = row->job.memory_mib;
+    return valid;
 }
 
 #define TAKE_NAME(field)                                              \
@@ -187,9 +201,9 @@ static const struct sacct_column columns[] = {
     {"Timelimit", take_limit, GIVES_LIMIT},
     {"NCPUS", take_cpus, GIVES_SIZE},
     {"AllocCPUS", take_cpus, GIVES_SIZE},
-    {"NNodes", take_nodes, 0},
-    {"AllocNodes", take_nodes, 0},
-    {"AllocTRES", take_tres, GIVES_SIZE},
+    {"NNodes", take_given_nodes, 0},
+    {"AllocNodes", take_given_nodes, 0},
+    {"AllocTRES", take_given_tres, GIVES_SIZE},
     {"ReqCPUS", take_cpus, GIVES_SIZE},
     {"ReqNodes", take_nodes, 0},
     {"ReqMem", take_memory, 0},
@@ -214,10 +228,23 @@ const struct sacct_column *sacct_column_named(const char *name)
     return NULL;
 }
 
-void sacct_row_settle_memory(struct sacct_row *row)
+/* The nodes that a job asked for are only the least: `sbatch -n 500` is recorded as one. */
+static void settle_nodes(struct sacct_row *row)
+{
+    struct trace_job *job = &row->job;
+    job->may_spread = job->nodes == 1 && !row->given_nodes;
+    if (row->given_nodes <= job->nodes)
+        return;
+    job->nodes = 0;
+    job->memory_mib = MAX(job->memory_mib, row->given_memory_mib);
+}
+
+void sacct_row_settle(struct sacct_row *row)
 {
     struct trace_job *job = &row->job;
     if (row->memory_unit)
         job->memory_mib = saturating_multiply(
-            job->memory_mib, row->memory_unit == 'c' ? job->cpus : MAX(job->nodes, 1));
+            job->memory_mib,
+            row->memory_unit == 'c' ? job->cpus : MAX(MAX(job->nodes, row->given_nodes), 1));
+    settle_nodes(row);
 }

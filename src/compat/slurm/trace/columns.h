@@ -11,7 +11,9 @@ struct sacct_row {
     bool has_run_time;
     bool is_step;
     bool is_unfinished;
-    char memory_unit; /* 'c' or 'n', if job.memory_mib is for each CPU or node */
+    char memory_unit;     /* 'c' or 'n', if job.memory_mib is for each CPU or node */
+    uint32_t given_nodes; /* this and the next: 0 if no column says what it had */
+    uint64_t given_memory_mib;
 };
 
 enum {
@@ -33,5 +35,5 @@ struct sacct_column {
 /* In any letter case; NULL if it is of no use. Columns are to be taken in order of address. */
 const struct sacct_column *sacct_column_named(const char *name);
 
-/* Makes job.memory_mib the whole job's, once all columns are taken. */
-void sacct_row_settle_memory(struct sacct_row *row);
+/* Makes job.memory_mib the whole job's, and chooses its nodes, once all columns are taken. */
+void sacct_row_settle(struct sacct_row *row);

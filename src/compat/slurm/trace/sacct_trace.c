@@ -105,7 +105,7 @@ static bool add_row(struct trace *trace, struct sacct_row *row, GError **error)
     }
     if (!row->has_run_time && job->past_start >= 0 && row->end > job->past_start)
         job->run_time = (uint32_t)MIN(row->end - job->past_start, INT32_MAX);
-    sacct_row_settle_memory(row);
+    sacct_row_settle(row);
     return trace_add(trace, *job, error);
 }
 

@@ -13,6 +13,14 @@ from harness import PREFIX, SOURCE, Cluster, Shell
 CLIENTS = SOURCE / "build-clients"  # which the suite of that name fills
 
 
+def pytest_addoption(parser):
+    parser.addoption("--every", type=int, default=1, metavar="N", help="run every Nth test")
+
+
+def pytest_collection_modifyitems(config, items):
+    items[:] = items[:: config.getoption("every")]
+
+
 def pytest_configure(config):
     if not (PREFIX / "bin").is_dir():
         raise pytest.UsageError(f"Crane is not in {PREFIX}: set CRANE_PREFIX")

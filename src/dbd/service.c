@@ -1,5 +1,7 @@
 #include "dbd/service.h"
 
+#include <malloc.h>
+
 #include "dbd/purge.h"
 #include "dbd/query/answer.h"
 #include "proto/link.h"
@@ -10,6 +12,8 @@ enum {
     LONGEST_PAUSE_MS = 500,
     COMMIT_AFTER_US = G_USEC_PER_SEC,
     BUSY_COMMIT_AFTER_US = 3 * G_USEC_PER_SEC,
+    KEPT_HEAP_BYTES = 256 << 20,
+    LARGEST_HEAP_BLOCK_BYTES = 8 << 20,
 };
 
 struct service {
@@ -22,6 +26,7 @@ struct service {
     uv_timer_t redial;
     uint64_t pause_ms;
     bool closing;
+    bool is_busy;
     Arena *arena; /* for one Feed */
 };
 
@@ -58,6 +63,19 @@ static void send_follow(struct service *service, ProtobufCBinaryData answer)
         follow.problem = service->problem;
     }
     link_send(service->link, FRAME_REQUEST, 1, &request.base);
+}
+
+/* A busy service would spend a tenth of its time getting back the memory that it had just freed. */
+static void tend_heap(struct service *service, const Feed *feed)
+{
+    if (books_expect_more(feed) && !service->is_busy) {
+        mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK_BYTES);
+        mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
+        service->is_busy = true;
+    } else if (service->is_busy && !feed->n_records && !feed->question) {
+        malloc_trim(0);
+        service->is_busy = false;
+    }
 }
 
 /* Whoever asked is not kept waiting for the disk, unless questions never cease. */
@@ -123,6 +141,7 @@ static void on_feed(struct service *service, const Feed *feed)
         return;
     }
     send_follow(service, answer);
+    tend_heap(service, feed);
 }
 
 static void on_frame(struct link *link, const struct frame *frame, void *arg)

@@ -184,6 +184,7 @@ static double restart(struct course *course)
 {
     struct bench *bench = course->bench;
     double mib = process_peak_mib(bench->daemons[BENCH_CONTROLLER]);
+    note(course, "queued_rss_mib", mib, "the controller's peak until all were queued");
     begin(course, "Killing the controller, and starting it again");
     site_kill(bench, BENCH_CONTROLLER);
     AWAIT(course, !course->fleet->links && !course->clients->connected);

@@ -7,15 +7,16 @@
 #include "util/codec.h"
 #include "util/message.h"
 
-/* Bytes that several specs point into, or the message that they are the packed form of. */
+/* What several specs point to follows this header: their texts, or their resources. So a spec leads
+ * back to it, and needs no other pointer. */
 struct common {
-    ProtobufCBinaryData bytes;
-    void *message;
+    ProtobufCBinaryData bytes; /* the texts, or the resources packed */
+    char *partition;           /* the last text, as a list of one; NULL for resources */
     uint32_t hash;
     uint32_t users;
 };
 
-/* The texts that a user's jobs seldom differ in. */
+/* The texts that a user's jobs seldom differ in. A lone partition follows them. */
 static const size_t common_texts[] = {
     offsetof(JobSpec, account),    offsetof(JobSpec, qos),     offsetof(JobSpec, wckey),
     offsetof(JobSpec, mail_user),  offsetof(JobSpec, command), offsetof(JobSpec, work_dir),
@@ -32,7 +33,7 @@ static gboolean same_common(const void *left, const void *right)
 {
     const struct common *a = left;
     const struct common *b = right;
-    return a == b || (!a->message == !b->message && a->bytes.len == b->bytes.len &&
+    return a == b || (!a->partition == !b->partition && a->bytes.len == b->bytes.len &&
                       memcmp(a->bytes.data, b->bytes.data, a->bytes.len) == 0);
 }
 
@@ -46,36 +47,56 @@ void submissions_clear(struct state *state)
     g_hash_table_unref(state->common_parts);
 }
 
-/* The message may be NULL. */
-static struct common *acquire(struct state *state, ProtobufCBinaryData bytes, void *message)
+static struct common *common_before(const void *content)
 {
-    struct common key = {bytes, message, .hash = (uint32_t)XXH3_64bits(bytes.data, bytes.len)};
-    struct common *common = g_hash_table_lookup(state->common_parts, &key);
-    if (!common) {
-        common = g_malloc(sizeof key + bytes.len);
-        *common = key;
-        common->bytes.data = memcpy(common + 1, bytes.data, bytes.len);
-        common->message = message_clone(message);
-        g_hash_table_add(state->common_parts, common);
-    }
-    common->users++;
-    return common;
+    return (struct common *)content - 1;
+}
+
+static struct common *find(const struct state *state, struct common *key)
+{
+    key->hash = (uint32_t)XXH3_64bits(key->bytes.data, key->bytes.len);
+    return g_hash_table_lookup(state->common_parts, key);
 }
 
 static void release(struct state *state, struct common *common)
 {
-    if (!common || --common->users)
+    if (--common->users)
         return;
     g_hash_table_remove(state->common_parts, common);
-    g_free(common->message);
+    if (!common->partition)
+        g_free(common->bytes.data);
     g_free(common);
 }
 
-static struct common *acquire_resources(struct state *state, Resources *resources)
+static Resources *acquire_resources(struct state *state, const Resources *resources)
 {
     g_auto(Packed) packed;
     packed_fill(&packed, resources);
-    return acquire(state, packed.bytes, resources);
+    struct common key = {.bytes = packed.bytes};
+    struct common *common = find(state, &key);
+    if (!common) {
+        common = message_clone_behind(resources, sizeof key);
+        *common = key;
+        common->bytes.data = memcpy(g_malloc(key.bytes.len + 1), key.bytes.data, key.bytes.len);
+        g_hash_table_add(state->common_parts, common);
+    }
+    common->users++;
+    return (Resources *)(common + 1);
+}
+
+static struct common *acquire_texts(struct state *state, char *joined, size_t length, size_t last)
+{
+    struct common key = {{length, (uint8_t *)joined}, .partition = joined + last};
+    struct common *common = find(state, &key);
+    if (!common) {
+        common = g_malloc(sizeof key + length);
+        *common = key;
+        common->bytes.data = memcpy(common + 1, joined, length);
+        common->partition = (char *)common->bytes.data + last;
+        g_hash_table_add(state->common_parts, common);
+    }
+    common->users++;
+    return common;
 }
 
 /* Empties those texts of the spec, and notes where each starts in the result. */
@@ -85,7 +106,8 @@ static struct common *take_texts(struct state *state, JobSpec *spec, size_t *sta
     starts[0] = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(common_texts); i++)
         starts[i + 1] = starts[i] + strlen(*MEMBER(char *, spec, common_texts[i])) + 1;
-    size_t length = starts[G_N_ELEMENTS(common_texts)];
+    const char *partition = spec->n_partitions == 1 ? spec->partitions[0] : "";
+    size_t last = starts[G_N_ELEMENTS(common_texts)], length = last + strlen(partition) + 1;
     g_autofree char *larger = length > sizeof room ? g_malloc(length) : NULL;
     char *joined = larger ? larger : room;
     for (size_t i = 0; i < G_N_ELEMENTS(common_texts); i++) {
@@ -93,7 +115,9 @@ static struct common *take_texts(struct state *state, JobSpec *spec, size_t *sta
         memcpy(joined + starts[i], *text, starts[i + 1] - starts[i]);
         *text = protobuf_c_empty_string;
     }
-    return acquire(state, (ProtobufCBinaryData){length, (uint8_t *)joined}, NULL);
+    memcpy(joined + last, partition, length - last);
+    spec->n_partitions -= spec->n_partitions == 1;
+    return acquire_texts(state, joined, length, last);
 }
 
 static uint64_t *copy_ids(uint64_t *to, const uint64_t *ids, size_t count)
@@ -111,16 +135,15 @@ struct submission *submission_create(struct state *state, const JobSpec *spec,
     size_t blobs = payload->n_script + payload->n_environment + payload->n_invocation;
     size_t header = sizeof(struct submission) + blobs * sizeof(uint64_t);
     struct submission *made = message_clone_behind(&own, header);
-    *made = (struct submission){MEMBER(JobSpec, made, header),
-                                texts,
-                                spec->resources ? acquire_resources(state, spec->resources) : NULL,
-                                .users = 1,
-                                .script_blobs = payload->n_script,
-                                .environment_blobs = payload->n_environment,
-                                .invocation_blobs = payload->n_invocation};
+    *made = (struct submission){
+        MEMBER(JobSpec, made, header), .users = 1, .script_blobs = payload->n_script,
+        .environment_blobs = payload->n_environment, .invocation_blobs = payload->n_invocation};
     for (size_t i = 0; i < G_N_ELEMENTS(common_texts); i++)
         *MEMBER(char *, made->spec, common_texts[i]) = (char *)texts->bytes.data + starts[i];
-    made->spec->resources = made->resources ? made->resources->message : NULL;
+    made->spec->n_partitions = spec->n_partitions;
+    if (spec->n_partitions == 1)
+        made->spec->partitions = &texts->partition;
+    made->spec->resources = spec->resources ? acquire_resources(state, spec->resources) : NULL;
     uint64_t *ids = copy_ids(made->blobs, payload->script, payload->n_script);
     ids = copy_ids(ids, payload->environment, payload->n_environment);
     copy_ids(ids, payload->invocation, payload->n_invocation);
@@ -134,8 +157,9 @@ void submission_release(struct state *state, struct submission *submission)
         return;
     Payload payload = submission_payload(submission);
     blobs_release(state, &payload);
-    release(state, submission->texts);
-    release(state, submission->resources);
+    release(state, common_before(*MEMBER(char *, submission->spec, common_texts[0])));
+    if (submission->spec->resources)
+        release(state, common_before(submission->spec->resources));
     g_free(submission);
 }
 
@@ -153,5 +177,5 @@ Payload submission_payload(const struct submission *submission)
 
 ProtobufCBinaryData submission_packed_resources(const struct submission *submission)
 {
-    return submission->resources->bytes;
+    return common_before(submission->spec->resources)->bytes;
 }

@@ -17,9 +17,7 @@ struct blob {
 
 /* What one submission sent. An array's tasks share it, until one of them is changed. */
 struct submission {
-    JobSpec *spec;
-    struct common *texts; /* this and the next: parts of the spec that others have too */
-    struct common *resources;
+    JobSpec *spec; /* others may have the same resources and texts: see submissions.c */
     uint32_t users;
     uint16_t script_blobs;
     uint8_t environment_blobs;

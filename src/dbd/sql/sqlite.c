@@ -23,6 +23,8 @@ static void close_file(void *connection)
 static void *open_file(const struct database_address *address, GError **error)
 {
     sqlite3 *connection = NULL;
+    /* It saves a lock for each allocation. Once the library has started, it does nothing. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     if (sqlite3_open_v2(address->path, &connection, flags, NULL) == SQLITE_OK &&
         sqlite3_exec(connection, set_up, NULL, NULL, NULL) == SQLITE_OK)

@@ -298,7 +298,8 @@ static void run_jobs(struct course *course, uint64_t cancelled)
     uint64_t jobs = workload->queued - cancelled;
     run_errand(course, errand_reset_statistics);
     begin(course, "Running the rest");
-    fleet_end_jobs(course->bench->fleet);
+    if (!course->bench->failure)
+        fleet_end_jobs(course->bench->fleet);
     AWAIT(course, course->fleet->ended == workload->fates->len - cancelled);
     double ran = elapsed(course);
     run_errand(course, errand_await_accounting);

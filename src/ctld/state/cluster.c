@@ -64,14 +64,24 @@ static NodeStatus *first_status(const NodeConfig *config, const struct node *old
     return message_clone(&status);
 }
 
+/* With very many nodes, a second copy of each would be the controller's peak of memory. */
+static NodeConfig *take_config(const NodeConfig *config, struct node *old)
+{
+    if (!old || !old->config || !message_equal(config, old->config))
+        return message_clone(config);
+    usage_clear(old);
+    return g_steal_pointer(&old->config);
+}
+
 static void add_node(struct state *state, const NodeConfig *config, struct node *old, int64_t now)
 {
     struct node *node = g_new0(struct node, 1);
     node->index = state->nodes->len;
-    node->config = message_clone(config);
+    bool keeps_status = old && old->config && old->config->initial_state == config->initial_state;
+    node->config = take_config(config, old);
     node->tenants = g_array_new(false, false, sizeof(struct tenant));
     node->last_busy = old ? old->last_busy : now;
-    if (old && old->config->initial_state == config->initial_state)
+    if (keeps_status)
         node->status = g_steal_pointer(&old->status);
     else
         node->status = first_status(node->config, old, now);

@@ -8,6 +8,7 @@
 
 enum {
     MAX_DIALLING = 32,
+    MAX_REDIALS = 10,
     MAX_ENDS_UNDER_WAY = 2048,
     TICK_MS = 10,
 };
@@ -26,6 +27,7 @@ struct trunk {
     bool is_open;
     uint32_t first_node;
     uint32_t welcomed;
+    uint32_t redials;
 };
 
 struct fleet {
@@ -171,6 +173,7 @@ static void on_frame(struct link *link G_GNUC_UNUSED, const struct frame *frame,
     end_some(fleet);
 }
 
+static void dial(struct trunk *trunk);
 static void dial_some(struct fleet *fleet);
 
 static void on_open(struct link *link G_GNUC_UNUSED, void *arg)
@@ -190,6 +193,11 @@ static void on_close(struct link *link G_GNUC_UNUSED, const char *cause, void *a
 {
     struct trunk *trunk = arg;
     struct fleet *fleet = trunk->fleet;
+    if (fleet->bench->daemons[BENCH_CONTROLLER] && !trunk->is_open &&
+        trunk->redials++ < MAX_REDIALS) {
+        dial(trunk);
+        return;
+    }
     if (fleet->bench->daemons[BENCH_CONTROLLER])
         bench_fail(fleet->bench, "a node lost the controller: %s", cause ? cause : "it hung up");
     fleet->counts.links -= trunk->is_open;
@@ -202,14 +210,17 @@ static uint32_t trunk_count(const struct fleet *fleet)
     return (fleet->bench->workload->nodes + fleet->nodes_per_link - 1) / fleet->nodes_per_link;
 }
 
-static void dial_some(struct fleet *fleet)
+static void dial(struct trunk *trunk)
 {
     static const struct link_handlers handlers = {on_open, on_frame, on_close};
-    for (; fleet->dialling < MAX_DIALLING && fleet->dialled < trunk_count(fleet);
-         fleet->dialling++) {
-        struct trunk *trunk = &fleet->trunks[fleet->dialled++];
-        trunk->link = link_connect(&fleet->bench->loop, fleet->bench->node_site, &handlers, trunk);
-    }
+    struct bench *bench = trunk->fleet->bench;
+    trunk->link = link_connect(&bench->loop, bench->node_site, &handlers, trunk);
+}
+
+static void dial_some(struct fleet *fleet)
+{
+    for (; fleet->dialling < MAX_DIALLING && fleet->dialled < trunk_count(fleet); fleet->dialling++)
+        dial(&fleet->trunks[fleet->dialled++]);
 }
 
 void fleet_connect(struct fleet *fleet)

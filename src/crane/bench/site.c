@@ -247,6 +247,27 @@ static void add_account(ChangeAccounts *change, unsigned number, uint32_t nodes,
                      arena_printf(arena, "%u", WORKLOAD_FIRST_UID + user));
 }
 
+/* On a slow machine, the controller answers before it has looked the users up. */
+static bool await_uids(CraneClient *client, GError **error)
+{
+    enum {
+        PAUSE_US = 100 * 1000,
+        PAUSES = 3000
+    };
+    for (int i = 0; i < PAUSES; i++, g_usleep(PAUSE_US)) {
+        g_autoptr(GPtrArray) users = g_ptr_array_new();
+        if (!crane_list_accounts(client, LIST_ACCOUNTS__KIND__USERS, NULL, users, error))
+            return false;
+        guint known = 0;
+        while (known < users->len && ((const UserRow *)users->pdata[known])->user->has_uid)
+            known++;
+        if (known == users->len)
+            return true;
+        crane_client_release_results(client);
+    }
+    return fail(error, "the controller does not take the uids from %d on", WORKLOAD_FIRST_UID);
+}
+
 bool site_add_accounts(const struct bench *bench, CraneClient *client, GError **error)
 {
     g_autoptr(Arena) arena = arena_create();
@@ -259,5 +280,6 @@ bool site_add_accounts(const struct bench *bench, CraneClient *client, GError **
     for (unsigned number = 0; number < WORKLOAD_ACCOUNTS; number++)
         add_account(&change, number, bench->workload->nodes, arena);
     const AccountResults *results = crane_change_accounts(client, &change, error);
-    return results && (!results->refusal || fail(error, "%s", results->detail));
+    return results && (!results->refusal || fail(error, "%s", results->detail)) &&
+           await_uids(client, error);
 }

@@ -98,7 +98,7 @@ static PartitionConfig *add_partition(struct draft *draft, const PartitionConfig
 
 static const Cluster *draft_finish(struct draft *draft)
 {
-    if (draft->entrants->len)
+    if (draft->entrants->len && draft->cluster->nodes)
         qsort(draft->cluster->nodes, draft->cluster->n_nodes, sizeof(NodeConfig *), compare_nodes);
     g_hash_table_unref(draft->names);
     g_ptr_array_unref(draft->entrants);

@@ -60,6 +60,7 @@ void shape_add_heads(const struct shape *shape, GPtrArray *entries, size_t most)
 static int compare_entries(const struct treap_node *a, const struct treap_node *b, void *policy)
 {
     struct standing left = {.entry = entry_at(a)}, right = {.entry = entry_at(b)};
+    g_assert(left.entry && right.entry);
     left.since = priority_since(policy, left.entry->job);
     right.since = priority_since(policy, right.entry->job);
     return compare_ages(&left, &right);

@@ -164,7 +164,7 @@ bool state_set_contains(struct state_set set, const JobRow *row)
     if (state >= 0)
         return set.states & (1U << state);
     if (state == CONFIGURING) /* which is running too */
-        return set.configuring || (set.states & (1U << row->state));
+        return set.configuring || (set.states & (1U << JOB_STATE__RUNNING));
     return state == COMPLETING ? set.completing : set.special_exit;
 }
 

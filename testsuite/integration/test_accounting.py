@@ -394,9 +394,9 @@ def test_a_bad_line_of_slurmdbd_conf_is_named(make_site, line, cause):
 def test_settings_are_read_again_and_what_is_unsupported_is_logged(make_site):
     cluster = make_site()
     caught_up(cluster)
-    (cluster.dir / "slurmdbd.conf").write_bytes(b"\xef\xbb\xbf\r\n dbdbackuphost = elsewhere\r\n")
+    (cluster.dir / "slurmdbd.conf").write_bytes(b"\xef\xbb\xbf\r\n defaultqos = elsewhere\r\n")
     os.kill(cluster.pid(DBD), signal.SIGHUP)
     log = cluster.state / "cranedbd.log"
-    wait_until(lambda: "slurmdbd.conf:2: DbdBackupHost is not supported" in log.read_text())
+    wait_until(lambda: "slurmdbd.conf:2: DefaultQOS is not supported" in log.read_text())
     job = cluster.submit("-H", "--wrap", "true")
     assert sacct(cluster, "-j", job, "-o", "State") == ["PENDING"]

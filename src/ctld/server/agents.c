@@ -95,6 +95,7 @@ static struct peer *line_of(struct peer *trunk, uint32_t tag)
         line = peer_create(trunk->link);
         line->trunk = peer_ref(trunk);
         line->tag = tag;
+        line->serial = trunk->serial;
         g_hash_table_insert(trunk->lines, GUINT_TO_POINTER(tag), line);
     }
     return line;
@@ -126,6 +127,14 @@ static void turn_away(struct server *server, struct peer *peer, const char *caus
     hang_up(server, peer, NULL);
 }
 
+/* One that was held up while its node rebooted would pass for news of another reboot, and the
+ * node's jobs would be started elsewhere while they run. A live agent just dials again. */
+static bool is_overtaken(const struct server *server, const struct peer *peer, const Hello *hello)
+{
+    uint32_t latest = GPOINTER_TO_UINT(g_hash_table_lookup(server->hellos, hello->node));
+    return latest - peer->serial - 1 < server->last_serial - peer->serial; /* serials wrap */
+}
+
 static const char *objection_to(const struct server *server, const struct peer *peer,
                                 const Hello *hello)
 {
@@ -136,6 +145,8 @@ static const char *objection_to(const struct server *server, const struct peer *
     if (!state_node(server->state, hello->node))
         return arena_printf(server->arena, "the controller's configuration has no node %s",
                             hello->node);
+    if (g_hash_table_contains(server->hellos, hello->node) && is_overtaken(server, peer, hello))
+        return arena_printf(server->arena, "node %s has connected again since", hello->node);
     return peer->node || !hello->machine ? "its hello is malformed or repeated" : NULL;
 }
 
@@ -173,6 +184,7 @@ static void on_hello(struct server *server, struct peer *peer, const Hello *hell
     struct peer *earlier = g_hash_table_lookup(server->agents, hello->node);
     if (earlier)
         hang_up(server, earlier, "it has connected again");
+    g_hash_table_insert(server->hellos, g_strdup(hello->node), GUINT_TO_POINTER(peer->serial));
     nodes_register(server->policy, node, hello);
     g_autofree char *address = link_peer_address(peer->link);
     nodes_note_address(server->policy, node, hello->host, address);

@@ -71,9 +71,11 @@ static void observe(const Record *record, void *arg)
         server->totals = NULL;
 }
 
-static void on_open(struct link *link, void *server G_GNUC_UNUSED)
+static void on_open(struct link *link, void *server)
 {
-    link_set_data(link, peer_create(link));
+    struct peer *peer = peer_create(link);
+    peer->serial = ++((struct server *)server)->last_serial;
+    link_set_data(link, peer);
 }
 
 static void on_frame(struct link *link, const struct frame *frame, void *arg)
@@ -247,6 +249,7 @@ struct server *server_create(uv_loop_t *loop, const struct server_setup *setup, 
         .own_uid = geteuid(),
         .agents = g_hash_table_new(g_str_hash, g_str_equal),
         .recent_blobs = launch_create_cache(),
+        .hellos = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .launchers = launchers_create(),
         .waiters = waiters_create(),
         .waiter_bytes = g_hash_table_new(NULL, NULL),
@@ -351,6 +354,7 @@ bool server_destroy(struct server *server)
     g_queue_clear_full(&server->probes, g_free);
     statistics_destroy(server->statistics);
     g_hash_table_unref(server->agents);
+    g_hash_table_unref(server->hellos);
     arena_destroy(server->totals_arena);
     arena_destroy(server->arena);
     g_free(server->journal_problem);

@@ -13,6 +13,7 @@ struct peer {
     char *node;         /* if it is that node's agent */
     struct peer *trunk; /* if it is one of many nodes on a link: that link's own peer */
     uint32_t tag;       /* of its orders */
+    uint32_t serial;    /* of its link, in order of opening */
     GHashTable *lines;  /* of a trunk: its nodes' peers by tag; otherwise NULL */
     uint64_t last_heard_ms;
     bool wants_files; /* see Hello */
@@ -66,8 +67,10 @@ struct server {
     uv_async_t committed;
 
     GQueue outbox;
-    GQueue backed_up;         /* peers that have items held */
-    GHashTable *agents;       /* node name to peer */
+    GQueue backed_up;   /* peers that have items held */
+    GHashTable *agents; /* node name to peer */
+    GHashTable *hellos; /* node name to the serial of its last hello's link */
+    uint32_t last_serial;
     GQueue by_silence;        /* agents' peers, the longest silent first */
     GHashTable *waiters;      /* job id to an array of them */
     GHashTable *waiter_bytes; /* by uid */

@@ -105,7 +105,7 @@ static void receive(struct party *party, const struct frame *frame)
     g_autoptr(Arena) arena = arena_create();
     const Order *order = arena_unpack(arena, &order__descriptor, frame->body, frame->length);
     if (order->what_case == ORDER__WHAT_WELCOME) {
-        agent->is_welcome = true;
+        agent->is_welcome = !*order->welcome->refusal;
         for (size_t i = 0; i < agent->runs->len; i++) {
             if (!run_at(agent, i)->is_running)
                 report_end(agent, run_at(agent, i));

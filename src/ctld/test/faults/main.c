@@ -225,6 +225,12 @@ static void keeps_its_promises(void)
     g_assert(tally.jobs && tally.torn_files && tally.failed_syncs && tally.snapshots);
 }
 
+/* In these, a hello from before a reboot comes after one from since. */
+static void heeds_no_overtaken_hello(void)
+{
+    g_assert_cmpuint(run_seeds(3531, 1) + run_seeds(10348, 1) + run_seeds(27021, 1), ==, 0);
+}
+
 static const struct plant {
     const char *test;
     enum planted_bug bug;
@@ -263,6 +269,7 @@ int main(int argc, char **argv)
         return run_seeds((uint32_t)g_ascii_strtoull(argv[1], NULL, 10), count) != 0;
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/faults/keeps-its-promises", keeps_its_promises);
+    g_test_add_func("/faults/heeds-no-overtaken-hello", heeds_no_overtaken_hello);
     for (size_t i = 0; i < G_N_ELEMENTS(plants); i++)
         g_test_add_data_func(plants[i].test, &plants[i], catches);
     return g_test_run();

@@ -39,6 +39,7 @@ void priority_init(struct policy *policy)
 
 void priority_clear(struct policy *policy)
 {
+    timer_clear(&policy->ranking->timer);
     g_clear_pointer(&policy->ranking->shares, shares_destroy);
     g_hash_table_unref(policy->ranking->peaks);
     g_ptr_array_unref(policy->ranking->capacities);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "client/client.h"
-#include "compat/slurm/conf/conf.h"
 #include "craned/agent/conf_cache.h"
 #include "craned/agent/machine.h"
 #include "model/site.h"
@@ -40,13 +39,15 @@ static bool fetch_as_any(Site *site, const char *dir, GError **error)
            fetch_from(site, dir, error);
 }
 
-char *joining_fetch_files(Arena *arena, const struct daemon_options *options, GError **error)
+char *joining_fetch_files(Arena *arena, const struct daemon_options *options, const char *usual_dir,
+                          server_reader *read_server, GError **error)
 {
-    char *dir = options->dir ? arena_printf(arena, "%s/conf", options->dir) : SLURM_CONF_CACHE;
+    char *dir = options->dir ? arena_printf(arena, "%s/conf", options->dir)
+                             : arena_strdup(arena, usual_dir);
     g_auto(GStrv) servers = g_strsplit(options->conf_server, ",", -1);
     gint64 deadline = g_get_monotonic_time() + PATIENCE_US;
     for (char **server = servers;; server = *server && server[1] ? server + 1 : servers) {
-        Site *site = slurm_conf_site_of_server(arena, *server ? *server : "", error);
+        Site *site = read_server(arena, *server ? *server : "", error);
         g_autoptr(GError) cause = NULL;
         if (!site || fetch_as_any(site, dir, &cause))
             return site ? dir : NULL;
@@ -109,12 +110,11 @@ static NodeConfig *ask_for_node(Arena *arena, const Site *site, const ChangeNode
     return node ? arena_unpack(arena, &node_config__descriptor, packed.data, packed.len) : NULL;
 }
 
-NodeConfig *joining_become_node(Arena *arena, const Site *site,
+NodeConfig *joining_become_node(Arena *arena, const Site *site, nodes_reader *read_nodes,
                                 const struct daemon_options *options, GError **error)
 {
     const char *line = describe_node(arena, options, error);
-    const Cluster *described =
-        line ? slurm_conf_read_nodes(arena, site->conf_path, line, error) : NULL;
+    const Cluster *described = line ? read_nodes(arena, site->conf_path, line, error) : NULL;
     if (!described)
         return NULL;
     ChangeNodes change = CHANGE_NODES__INIT;

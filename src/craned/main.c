@@ -78,8 +78,8 @@ static bool choose_named_nodes(struct craned *self, const char *list, GError **e
 static bool choose_nodes(struct craned *self, const struct daemon_options *options, GError **error)
 {
     if (options->is_dynamic || options->future) {
-        g_ptr_array_add(self->configs,
-                        joining_become_node(self->arena, self->conf->site, options, error));
+        g_ptr_array_add(self->configs, joining_become_node(self->arena, self->conf->site,
+                                                           slurm_conf_read_nodes, options, error));
         return self->configs->pdata[0];
     }
     if (options->node_keys)
@@ -303,7 +303,9 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     struct craned self = {.arena = arena, .configs = configs, .open_files = raise_open_files()};
     self.has_just_booted = options.has_just_booted;
-    if (options.conf_server && !(self.conf_cache = joining_fetch_files(arena, &options, &error))) {
+    if (options.conf_server &&
+        !(self.conf_cache = joining_fetch_files(arena, &options, SLURM_CONF_CACHE,
+                                                slurm_conf_site_of_server, &error))) {
         g_printerr("craned: %s\n", error->message);
         return EXIT_FAILURE;
     }

@@ -175,8 +175,9 @@ struct policy {
     int64_t start_time;
     struct readings *readings;
     struct job_groups *job_groups;
-    struct grid *grid; /* see power/grid.h */
-    GQueue stopping;   /* see lull.h */
+    struct steering *steering; /* see steer/steer.h; NULL without a plug-in */
+    struct grid *grid;         /* see power/grid.h */
+    GQueue stopping;           /* see lull.h */
 
     /* The rest is rebuilt whenever nodes or partitions change; seats is NULL meanwhile. */
     struct seats *seats;

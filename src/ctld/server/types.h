@@ -84,7 +84,8 @@ struct server {
     struct launchers *launchers;
     struct user_ids *user_ids;
     struct predictor *predictor;
-    GQueue reloads; /* requests that wait for the configuration to be read */
+    struct plugin *plugin; /* may be NULL */
+    GQueue reloads;        /* requests that wait for the configuration to be read */
     struct offload *reload;
     GQueue token_askers;
     struct snapshots snapshots;

@@ -38,6 +38,7 @@ PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.24])
 PKG_CHECK_MODULES([MARIADB], [libmariadb >= 3.1])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0])
 PKG_CHECK_MODULES([CGROUP], [libcgroup >= 2.0])
+PKG_CHECK_MODULES([NCURSES], [ncursesw >= 6.1])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])

@@ -19,6 +19,7 @@ BuildRequires:  pkgconfig(libjwt) pkgconfig(lua) pkgconfig(libmariadb) pkgconfig
 BuildRequires:  pkgconfig(libnghttp2)
 BuildRequires:  pkgconfig(libprotobuf-c) pkgconfig(libuv) pkgconfig(libxxhash) pkgconfig(munge)
 BuildRequires:  pkgconfig(openssl) pkgconfig(pmix) pkgconfig(sqlite3) pkgconfig(yaml-0.1)
+BuildRequires:  pkgconfig(ncursesw)
 BuildRequires:  pkgconfig(libcurl) pkgconfig(pam) pkgconfig(zlib)
 
 %description

@@ -458,6 +458,21 @@ const Statistics *crane_get_statistics(CraneClient *client, bool reset, GError *
     return reply ? reply->statistics : NULL;
 }
 
+const Summary *crane_get_summary(CraneClient *client, const GetSummary *get, GError **error)
+{
+    Request request = REQUEST(GET_SUMMARY, get_summary, (GetSummary *)get);
+    const Reply *reply = call(client, &request, REPEAT_READ, REPLY__RESULT_SUMMARY, error);
+    return reply ? reply->summary : NULL;
+}
+
+const EventPage *crane_list_events(CraneClient *client, const ListEvents *list, GError **error)
+{
+    Request request = REQUEST(LIST_EVENTS, list_events, (ListEvents *)list);
+    const Reply *reply = call(client, &request, list->patience ? REPEAT_WAIT : REPEAT_READ,
+                              REPLY__RESULT_EVENTS, error);
+    return reply ? reply->events : NULL;
+}
+
 static const ClusterView *get_cluster(CraneClient *client, GetCluster get, GError **error)
 {
     Request request = REQUEST(GET_CLUSTER, get_cluster, &get);

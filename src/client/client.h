@@ -124,6 +124,10 @@ bool crane_list_shares(CraneClient *client, const ListShares *which, GPtrArray *
 bool crane_list_priorities(CraneClient *client, const JobFilter *filter, GPtrArray *rows,
                            GError **error);
 const Statistics *crane_get_statistics(CraneClient *client, bool reset, GError **error);
+const Summary *crane_get_summary(CraneClient *client, const GetSummary *get, GError **error);
+
+/* One page. With patience, it waits through restarts of a controller that has answered before. */
+const EventPage *crane_list_events(CraneClient *client, const ListEvents *list, GError **error);
 
 /* Appends to rows a pointer to each item of the AccountPages, in order of id. */
 bool crane_list_accounts(CraneClient *client, ListAccounts__Kind kind, const AccountFilter *filter,

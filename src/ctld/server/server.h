@@ -19,6 +19,7 @@ typedef char *token_issuer(const Site *site, ProtobufCBinaryData annex, const Is
 struct succession {
     struct state *state;
     struct store *store;
+    struct chronicle *chronicle; /* it takes this too */
     struct tenure *tenure;
     bool is_restart; /* the configuration files apply, and not what the last leader had */
     /* The server sets these when it is told to. */

@@ -91,6 +91,7 @@ struct server {
     struct snapshots snapshots;
     struct follower *follower;
     struct statistics *statistics;
+    struct watch *watch;
     struct turns *turns;
     struct refusal_count {
         int64_t hour;

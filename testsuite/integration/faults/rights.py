@@ -98,6 +98,8 @@ NATIVE = [
     Row(ANYONE, "wait_job { job: $running until: STARTED }", shows="$job_name"),
     Row(MANAGERS, "get_script { job { id: $held } }", shows="$script_text"),
     Row(ANYONE, "list_nodes {}"),
+    Row(ANYONE, "get_summary { with_map: true with_measures: true }"),
+    Row(ANYONE, "list_events {}"),
     Row(ANYONE, "get_cluster { with_annex: true }"),
     Row(ADMINS, 'update_nodes { nodes: "spare" change: DRAIN reason: "$new" }'),
     Row(ADMINS, 'change_partition { action: CREATE config { name: "$new" } }'),

@@ -33,6 +33,7 @@ struct slurm_rest_conf {
     const char *socket;
     const char *address; /* "HOST:PORT" */
     const char *certificate, *private_key;
+    const char *metrics_address; /* for those who do not say who they are */
 };
 
 /* What cranegw needs. A port is 0 where this machine does not serve it. */

@@ -29,7 +29,7 @@
 /* When and where a job that waits is planned to start. */
 #define ROW_FORECAST (ROW_BIT(34) | ROW_TIMES | ROW_REASON)
 /* It is costly, so not part of the next two. */
-#define ROW_EXPLANATION (ROW_BIT(37) | ROW_BIT(38) | ROW_BIT(45) | ROW_BIT(59))
+#define ROW_EXPLANATION (ROW_BIT(37) | ROW_BIT(38) | ROW_BIT(42) | ROW_BIT(45) | ROW_BIT(59))
 /* The other fields from 28 on. */
 #define ROW_DETAILS                                                                   \
     (~(ROW_BIT(28) - 1) & ~ROW_COMPONENT & ~ROW_REASON & ~ROW_TIMES & ~ROW_PRIORITY & \

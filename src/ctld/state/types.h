@@ -90,6 +90,7 @@ struct node {
     uint64_t pledged_memory_mib;
     struct gres_use *gres;
     bool overlapping; /* several tenants or pledges may have one slot */
+    uint16_t halved;  /* tenants that have a half of it */
     uint32_t owners;  /* tenants that keep other users off */
     int64_t last_busy;
 };

@@ -48,7 +48,9 @@ static inline bool load_covers(const struct load *load, const struct load *wante
 struct demand {
     const Resources *resources;
     const PartitionConfig *partition;
-    const struct readings *readings; /* for its wishes; may be NULL */
+    const struct readings *readings;  /* for its wishes; may be NULL */
+    const CoschedulingPolicy *matrix; /* NULL unless it takes halves of nodes: see halves.h */
+    uint32_t job_class;               /* its row of that */
     uint32_t min_nodes;
     uint32_t max_nodes;
     struct load total;   /* with no tasks, each node runs least.tasks */
@@ -64,6 +66,7 @@ struct demand {
     size_t pool_count;
     bool has_fractions;
     bool needs_near_slots; /* each of its slots is near one of its devices */
+    bool is_moldable;      /* see mold/sizes.h */
     bool most_nodes;       /* as many as are free, up to max_nodes */
     bool even;
     bool whole_nodes;

@@ -29,7 +29,7 @@ static bool choose_rest(const struct conf_load *load, struct conf_values own,
     const char *address = conf_text(own, "RestListen");
     struct slurm_rest_conf wanted = {path_of(load, own, "RestSocket"), *address ? address : NULL,
                                      path_of(load, own, "RestCertificate"),
-                                     path_of(load, own, "RestPrivateKey")};
+                                     .private_key = path_of(load, own, "RestPrivateKey")};
     if (!wanted.certificate != !wanted.private_key)
         return conf_fail(
             error,

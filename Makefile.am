@@ -43,6 +43,7 @@ include src/http/Local.am
 include src/model/Local.am
 include src/proto/Local.am
 include src/client/Local.am
+include src/metrics/Local.am
 include src/ctld/Local.am
 include src/ctld/test/faults/Local.am
 include src/sim/Local.am

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "crane/events.h"
 #include "crane/nest/nest.h"
 #include "crane/sim/options.h"
 
@@ -23,6 +24,7 @@ struct options {
     bool cancel;
     const char *from, *output, *cluster, *slurm_bin; /* each may be NULL */
     bool check, as_json, wait, back;
+    struct events_options events;
     struct nest_options nest;
     struct sim_options sim;
     struct bench_options bench;
@@ -42,6 +44,7 @@ int crane_nest(const struct options *options);
 int crane_sim(const struct options *options);
 int crane_bench(const struct options *options);
 int crane_why(const struct options *options);
+int crane_events(const struct options *options);
 int crane_journal(const struct options *options);
 int crane_backup(const struct options *options);
 int crane_restore(const struct options *options);

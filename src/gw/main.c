@@ -6,6 +6,7 @@
 #include "compat/slurm/conf/conf.h"
 #include "compat/slurm/gateway/gateway.h"
 #include "compat/slurm/rest/rest.h"
+#include "metrics/metrics.h"
 #include "util/daemon.h"
 
 static const int taken_signals[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR2};
@@ -57,6 +58,19 @@ static struct daemon *become_daemon(const struct cranegw *self)
     });
 }
 
+static struct metrics_port *open_metrics(const struct slurm_conf *conf, struct daemon *daemon)
+{
+    g_autoptr(GError) error = NULL;
+    const char *address = conf->gateway.rest.metrics_address;
+    struct metrics_port *port =
+        address ? metrics_port_open(conf->site, address, conf->gateway.dir, &error) : NULL;
+    if (error) {
+        g_prefix_error(&error, "MetricsListen: ");
+        daemon_fail(daemon, error->message);
+    }
+    return port;
+}
+
 static void serve(struct cranegw *self)
 {
     g_autoptr(GError) error = NULL;
@@ -73,9 +87,11 @@ static void serve(struct cranegw *self)
     RestApi *rest = rest_api_start(self->conf, &error);
     if (!rest)
         daemon_fail(daemon, error->message);
+    struct metrics_port *metrics = open_metrics(self->conf, daemon);
     daemon_ready(daemon);
     uv_run(&loop, UV_RUN_DEFAULT);
     log_info("exiting");
+    g_clear_pointer(&metrics, metrics_port_close);
     rest_api_stop(rest);
     gateway_destroy(gateway);
     for (size_t i = 0; i < G_N_ELEMENTS(taken_signals); i++)

@@ -8,6 +8,7 @@
 
 #include "ctld/journal/committer.h"
 #include "util/error.h"
+#include "util/histogram.h"
 #include "util/log.h"
 
 enum {
@@ -24,6 +25,8 @@ struct journal {
     uint32_t epoch;
     struct record_group open;
     struct commit commit;
+    int64_t commit_began;
+    struct histogram commit_times;
     bool committing;
     bool broken;
     uint64_t last_durable;
@@ -232,6 +235,7 @@ static void begin_commit(struct journal *journal)
     /* If no new segment can be made, this one goes on growing. */
     if (!first_group && journal->commit.group.count && segment_is_full(journal))
         begin_segment(journal, NULL);
+    journal->commit_began = g_get_monotonic_time();
     committer_begin(journal->committer, &journal->commit);
 }
 
@@ -248,6 +252,8 @@ static bool finish_commit(struct journal *journal, bool wait, GError **error)
         return false;
     }
     journal->last_durable = journal->open.first_sequence - 1;
+    histogram_add(&journal->commit_times, BRIEF_FIRST_BOUND,
+                  (uint64_t)(g_get_monotonic_time() - journal->commit_began));
     return true;
 }
 
@@ -292,6 +298,11 @@ uint64_t journal_bytes_waiting(const struct journal *journal)
 uint64_t journal_last_durable(const struct journal *journal)
 {
     return journal->last_durable;
+}
+
+const struct histogram *journal_commit_times(const struct journal *journal)
+{
+    return &journal->commit_times;
 }
 
 static int extend_reserve(struct journal *journal, uint64_t bytes)

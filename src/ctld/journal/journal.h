@@ -48,6 +48,9 @@ uint64_t journal_last_appended(const struct journal *journal);
 uint64_t journal_bytes_waiting(const struct journal *journal); /* for the next commit */
 uint64_t journal_last_durable(const struct journal *journal);
 
+/* In microseconds, from BRIEF_FIRST_BOUND: see util/histogram.h. */
+const struct histogram *journal_commit_times(const struct journal *journal);
+
 /* Whether the commit under way is waiting for space. */
 bool journal_is_stalled(const struct journal *journal);
 

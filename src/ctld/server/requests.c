@@ -9,6 +9,7 @@
 #include "ctld/server/leadership.h"
 #include "ctld/server/outbox.h"
 #include "ctld/server/statistics.h"
+#include "ctld/watch/watch.h"
 #include "proto/status.h"
 #include "util/message.h"
 
@@ -53,6 +54,8 @@ static const struct route {
     [REQUEST__CALL_LIST_SHARES] = {handle_list_shares, .only_reads = true},
     [REQUEST__CALL_LIST_PRIORITIES] = {handle_list_priorities, .only_reads = true},
     [REQUEST__CALL_GET_STATISTICS] = {handle_get_statistics, .only_reads = true},
+    [REQUEST__CALL_GET_SUMMARY] = {handle_get_summary, .only_reads = true},
+    [REQUEST__CALL_LIST_EVENTS] = {handle_list_events, .only_reads = true},
     [REQUEST__CALL_LIST_ACCOUNTS] = {handle_list_accounts, .only_reads = true},
     [REQUEST__CALL_CHANGE_ACCOUNTS] = {handle_change_accounts},
     [REQUEST__CALL_CHANGE_JOB_GROUP] = {handle_change_job_group},
@@ -89,6 +92,8 @@ static bool needs_settled_state(const Request *request)
     if (request->call_case == REQUEST__CALL_SUBMIT)
         return request->submit->trial;
     return request->call_case != REQUEST__CALL_FOLLOW &&
+           request->call_case != REQUEST__CALL_LIST_EVENTS &&
+           request->call_case != REQUEST__CALL_GET_SUMMARY &&
            request->call_case != REQUEST__CALL_GET_STATISTICS;
 }
 

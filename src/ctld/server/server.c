@@ -25,6 +25,7 @@
 #include "ctld/server/user_ids.h"
 #include "ctld/server/waiters.h"
 #include "ctld/state/state.h"
+#include "ctld/watch/watch.h"
 #include "proto/credential.h"
 #include "util/error.h"
 #include "util/heap.h"
@@ -41,6 +42,7 @@ enum {
 
 static void replay(const Record *record, struct record_place place, void *server)
 {
+    watch_replay(server, record, place);
     state_apply(((struct server *)server)->state, record, place);
 }
 
@@ -51,6 +53,7 @@ static void on_commit(void *server)
 
 static struct record_place append(const Record *record, void *server)
 {
+    watch_foresee(server, record);
     customs_foresee(((struct server *)server)->customs, record);
     return journal_append(((struct server *)server)->journal, record);
 }
@@ -112,11 +115,12 @@ static void on_alarm(uv_timer_t *alarm G_GNUC_UNUSED)
 {
 }
 
-static void set_alarm(struct server *server)
+static void set_alarm(struct server *server, uint64_t most_ms)
 {
     int64_t next = MIN(policy_next_run(server->policy), server->policy->now + 2);
     int64_t wait_ms = server->stirred_jobs->len ? 0 : next * 1000 - g_get_real_time() / 1000;
-    uv_timer_start(&server->alarm, on_alarm, CLAMP(wait_ms, 0, MAX_SLEEP_MS), 0);
+    uv_timer_start(&server->alarm, on_alarm, CLAMP(wait_ms, 0, (int64_t)MIN(most_ms, MAX_SLEEP_MS)),
+                   0);
 }
 
 /* A pass costs as much for a few ends as for many, so it waits a little for a flood to be read. */
@@ -161,9 +165,10 @@ static void on_turn(uv_prepare_t *handle)
     snapshots_tend(&server->snapshots, server->journal, uv_now(server->loop));
     follower_tend(server);
     customs_tend(server->customs);
+    uint64_t watch_due_ms = watch_tend(server);
     statistics_end_turn(server);
     heap_tend();
-    set_alarm(server);
+    set_alarm(server, watch_due_ms);
 }
 
 /* Only just after reading: a controller that was itself held up must not blame its agents. */
@@ -257,6 +262,7 @@ struct server *server_create(uv_loop_t *loop, const struct server_setup *setup, 
         .groups = groups_create(),
         .follower = follower_create(),
         .statistics = statistics_create(),
+        .watch = watch_create(setup->succession ? setup->succession->chronicle : NULL),
         .totals_arena = arena_create(),
     };
     uv_prepare_init(loop, &server->turn);
@@ -344,6 +350,7 @@ bool server_destroy(struct server *server)
     close_handles(server);
     outbox_clear(server);
     follower_destroy(server->follower);
+    watch_destroy(server->watch);
     g_clear_pointer(&server->policy, policy_destroy);
     state_destroy(server->state);
     g_hash_table_unref(server->waiters);

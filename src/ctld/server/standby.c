@@ -9,6 +9,7 @@
 #include "ctld/server/follower.h"
 #include "ctld/server/snapshots.h"
 #include "ctld/state/state.h"
+#include "ctld/watch/chronicle.h"
 #include "model/site.h"
 #include "proto/remote.h"
 #include "proto/seek.h"
@@ -26,7 +27,8 @@ struct standby {
     struct office *office;
     int rank;
     bool has_led;
-    struct state *state; /* this and the next are NULL until they are loaded */
+    struct state *state; /* this and the next two are NULL until they are loaded */
+    struct chronicle *chronicle;
     struct store *store;
     unsigned failed_loads;
     bool saw_configuration;
@@ -51,6 +53,7 @@ static void unload(struct standby *standby)
     snapshots_abandon(&standby->snapshots);
     g_clear_pointer(&standby->store, store_destroy);
     g_clear_pointer(&standby->state, state_destroy);
+    g_clear_pointer(&standby->chronicle, chronicle_destroy);
 }
 
 void standby_destroy(struct standby *standby)
@@ -88,12 +91,14 @@ static void replay(const Record *record, struct record_place place, void *arg)
 {
     struct standby *standby = arg;
     standby->saw_configuration |= record->what_case == RECORD__WHAT_CONFIGURED;
+    chronicle_replay(standby->chronicle, standby->state, record, place);
     state_apply(standby->state, record, place);
 }
 
 static bool load(struct standby *standby, GError **error)
 {
     standby->state = state_create();
+    standby->chronicle = chronicle_create(CHRONICLE_BYTES);
     standby->store =
         store_open(standby->office->site->state_dir, UINT64_MAX, replay, standby, error);
     if (!standby->store)
@@ -250,6 +255,7 @@ static enum standby_news take_over(struct standby *standby, struct succession *s
     *succession = (struct succession){
         .state = g_steal_pointer(&standby->state),
         .store = g_steal_pointer(&standby->store),
+        .chronicle = g_steal_pointer(&standby->chronicle),
         .tenure = tenure,
         .is_restart = !standby->has_led && (standby->rank == 0 || is_own(standby, &standby->last)),
     };

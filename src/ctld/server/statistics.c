@@ -5,6 +5,7 @@
 #include "ctld/policy/rights.h"
 #include "ctld/server/follower.h"
 #include "ctld/server/handlers.h"
+#include "ctld/watch/watch.h"
 #include "proto/status.h"
 
 enum {
@@ -102,6 +103,7 @@ void statistics_end_turn(struct server *server)
     uint64_t now = cpu_microseconds();
     Statistics *counts = todays(server);
     counts->longest_turn = MAX(counts->longest_turn, now - server->statistics->turn_began);
+    watch_note_turn(server->watch, now - server->statistics->turn_began);
     server->statistics->turn_began = now;
 }
 
@@ -134,6 +136,7 @@ void statistics_run_policy(struct server *server)
     uint64_t time = g_get_monotonic_time() - start;
     server->last_pass_end = pass->is_cut_short ? 0 : start + (int64_t)time;
     count_pass(counts->passes, policy, time);
+    watch_note_pass(server->watch, time);
     if (pass->waiting && !site_policy(policy)->strict_order)
         count_pass(counts->backfill_passes, policy, time);
     counts->backfilled += pass->backfilled;

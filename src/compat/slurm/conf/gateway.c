@@ -30,6 +30,8 @@ static bool choose_rest(const struct conf_load *load, struct conf_values own,
     struct slurm_rest_conf wanted = {path_of(load, own, "RestSocket"), *address ? address : NULL,
                                      path_of(load, own, "RestCertificate"),
                                      .private_key = path_of(load, own, "RestPrivateKey")};
+    if (*conf_text(own, "MetricsListen"))
+        wanted.metrics_address = conf_text(own, "MetricsListen");
     if (!wanted.certificate != !wanted.private_key)
         return conf_fail(
             error,

@@ -208,6 +208,7 @@ static const struct conf_key crane_keys[] = {
     HONOURED("EtcdPrivateKey", TEXT),
     HONOURED("EtcdTail", TEXT),
     HONOURED("FailoverAfter", U16),
+    HONOURED("MetricsListen", TEXT),
     HONOURED("PauseCutOffJobs", BOOL),
     HONOURED("RestrictOwners", BOOL),
     HONOURED("Personal", BOOL),

@@ -9,6 +9,7 @@
 #include "compat/slurm/rest/openapi.h"
 #include "compat/slurm/rest/routes.h"
 #include "compat/slurm/rest/schemas.h"
+#include "metrics/metrics.h"
 #include "util/gate.h"
 #include "util/log.h"
 
@@ -130,6 +131,8 @@ static void dispatch(const struct rest_service *service, const HttpRequest *requ
         call->subject = subject;
         run(service, call, reply);
         rest_call_destroy(call);
+    } else if (metrics_are_asked_for(request)) {
+        metrics_serve(service->site, user, reply);
     } else if (openapi_is_at(request->path) && !strcmp(request->method, MHD_HTTP_METHOD_GET)) {
         reply->type = JSON_TYPE;
         (void)fputs(service->description, reply->out);

@@ -172,6 +172,33 @@ bool crane_list_jobs(CraneClient *client, const JobFilter *filter, uint64_t fiel
     return list_jobs(client, filter, fields, rows, NULL, error);
 }
 
+bool crane_list_job_page(CraneClient *client, ListJobs *list, GPtrArray *rows, GError **error)
+{
+    Request request = REQUEST(LIST_JOBS, list_jobs, list);
+    const Reply *reply = call(client, &request, REPEAT_READ, REPLY__RESULT_JOBS, error);
+    if (!reply)
+        return false;
+    list->cursor = reply->jobs->next;
+    return delta_read(&job_row__descriptor, reply->jobs->rows, client->results, rows) ||
+           check_reply(client, NULL, REPLY__RESULT_JOBS, error);
+}
+
+const SignIn *crane_issue_sign_in(CraneClient *client, const SignIn *wanted, GError **error)
+{
+    Request request = REQUEST(ISSUE_SIGN_IN, issue_sign_in, (SignIn *)wanted);
+    const Reply *reply = call(client, &request, REPEAT_READ, REPLY__RESULT_SIGN_IN, error);
+    return reply ? reply->sign_in : NULL;
+}
+
+const SignIn *crane_redeem_sign_in(CraneClient *client, const char *secret, GError **error)
+{
+    SignIn shown = SIGN_IN__INIT;
+    shown.secret = (char *)secret;
+    Request request = REQUEST(REDEEM_SIGN_IN, redeem_sign_in, &shown);
+    const Reply *reply = call(client, &request, REPEAT_NEVER, REPLY__RESULT_SIGN_IN, error);
+    return reply ? reply->sign_in : NULL;
+}
+
 bool crane_visit_jobs(CraneClient *client, const JobFilter *filter, uint64_t fields,
                       const struct page_visitor *visitor, GError **error)
 {

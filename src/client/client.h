@@ -112,6 +112,12 @@ const ReservationList *crane_list_reservations(CraneClient *client, GError **err
 /* The list holds the reservation as it now is, unless it was deleted. */
 const ReservationList *crane_change_reservation(CraneClient *client,
                                                 const ChangeReservation *change, GError **error);
+const SignIn *crane_issue_sign_in(CraneClient *client, const SignIn *wanted, GError **error);
+const SignIn *crane_redeem_sign_in(CraneClient *client, const char *secret, GError **error);
+
+/* One page alone, whose rows are appended. list->cursor moves on to the next, or to 0. */
+bool crane_list_job_page(CraneClient *client, ListJobs *list, GPtrArray *rows, GError **error);
+
 const char *crane_issue_token(CraneClient *client, const IssueToken *order, GError **error);
 const JournalFiles *crane_fetch_journal(CraneClient *client, const FetchJournal *which,
                                         GError **error);

@@ -62,6 +62,13 @@ static bool visit_entry(const HistoryPage__Entry *entry, const struct history_vi
 bool crane_list_history(CraneClient *client, const ListHistory *list,
                         const struct history_visitor *visitor, GError **error)
 {
+    return crane_list_some_history(client, list, visitor, &(bool){true}, error);
+}
+
+bool crane_list_some_history(CraneClient *client, const ListHistory *list,
+                             const struct history_visitor *visitor, const bool *wanted,
+                             GError **error)
+{
     g_autoptr(Arena) pages = arena_create();
     g_autoptr(Arena) entries = arena_create();
     ListHistory paged = *list;
@@ -76,7 +83,7 @@ bool crane_list_history(CraneClient *client, const ListHistory *list,
             if (!check_understood(visit_entry(reply->page->entries[i], visitor, entries), error))
                 return false;
         }
-        paged.cursor = reply->page->next ? &cursor : NULL;
+        paged.cursor = reply->page->next && *wanted ? &cursor : NULL;
         cursor.position = paged.cursor ? reply->page->next->position : 0;
         cursor.next_step = paged.cursor ? reply->page->next->next_step : 0;
     }

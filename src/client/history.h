@@ -18,6 +18,11 @@ struct history_visitor {
 bool crane_list_history(CraneClient *client, const ListHistory *list,
                         const struct history_visitor *visitor, GError **error);
 
+/* The same, which stops at the end of a page once *wanted is false. */
+bool crane_list_some_history(CraneClient *client, const ListHistory *list,
+                             const struct history_visitor *visitor, const bool *wanted,
+                             GError **error);
+
 /* The rest put their results in the arena. */
 
 /* A job's script or environment, which is empty if it was not kept. */

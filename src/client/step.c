@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "client/screen.h"
+#include "util/error.h"
+#include "util/message.h"
 
 #define DEFAULT_WIDTH 16
 
@@ -43,6 +45,7 @@ struct crane_step {
     uint32_t awaited[FAN_INPUT_WINDOW]; /* for each recent Input, the nodes that have yet to */
     GHashTable *gatherings;
     GArray *usage;
+    FilePart **file_part;
     struct screen *screen; /* if the launch forwards a display */
 };
 
@@ -246,6 +249,8 @@ static void take_up(CraneStep *step, uint32_t node, const Up *up)
         take_contribution(step, node, up->contribution);
     else if (up->what_case == UP__WHAT_USAGE)
         take_usage(step, up->usage);
+    else if (up->what_case == UP__WHAT_PART && step->file_part && !*step->file_part)
+        *step->file_part = message_clone(up->part);
     else if (up->what_case == UP__WHAT_PASSAGE && step->screen)
         screen_take(step->screen, node, up->passage);
 }
@@ -519,4 +524,36 @@ bool crane_step_usage(const Site *site, const StepPass *pass, GArray *usage,
     while (crane_step_poll(step, NULL, 0, -1))
         continue;
     return true;
+}
+
+static void note_unread(G_GNUC_UNUSED uint32_t node, const NodeLoss *loss, void *failure)
+{
+    if (*(GError **)failure)
+        return;
+    if (loss->error_number)
+        g_set_error_literal(failure, CRANE_ERROR, (int)loss->error_number, loss->cause);
+    else
+        g_set_error_literal(failure, STATUS_ERROR, (int)loss->status, loss->cause);
+}
+
+FilePart *crane_step_read(const Site *site, const StepPass *pass, const FileRead *read,
+                          GError **error)
+{
+    Open open = OPEN__INIT;
+    open.read = (FileRead *)read;
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(CraneStep) step =
+        open_step((struct errand){site, pass, NULL, KNOCK__PURPOSE__READ}, &open,
+                  &(struct crane_step_handlers){.on_lost = note_unread}, &failure, error);
+    FilePart *part = NULL;
+    if (!step)
+        return NULL;
+    step->file_part = &part;
+    while (crane_step_poll(step, NULL, 0, -1))
+        continue;
+    if (!part && failure)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    else if (!part)
+        g_set_error(error, STATUS_ERROR, STATUS__MALFORMED, "the node sent nothing");
+    return part;
 }

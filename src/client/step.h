@@ -107,3 +107,8 @@ bool crane_step_copy(const Site *site, const StepPass *pass, const FileCopy *cop
  * for the whole job, that is its script. */
 bool crane_step_usage(const Site *site, const StepPass *pass, GArray *usage,
                       const struct crane_step_handlers *handlers, void *arg, GError **error);
+
+/* With a pass for reading. It blocks, and the caller frees the result with g_free. If the file
+ * itself is at fault, the error is a CRANE_ERROR whose code is an errno. */
+FilePart *crane_step_read(const Site *site, const StepPass *pass, const FileRead *read,
+                          GError **error);

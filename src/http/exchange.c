@@ -10,6 +10,14 @@ const char *http_header(const HttpRequest *request, const char *name)
     return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
 }
 
+void http_add_header(HttpReply *reply, const char *name, const char *value)
+{
+    if (!reply->headers)
+        reply->headers = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(reply->headers, g_strdup(name));
+    g_ptr_array_add(reply->headers, g_strdup(value));
+}
+
 bool http_refuse(HttpReply *reply, unsigned status, const char *format, ...)
 {
     va_list arguments;
@@ -33,7 +41,8 @@ static enum MHD_Result add_to_query(void *query, G_GNUC_UNUSED enum MHD_ValueKin
 static void begin_reply(struct exchange *exchange)
 {
     exchange->reply = (HttpReply){MHD_HTTP_OK, "text/plain",
-                                  spool_open(&exchange->spool, &exchange->all->spools)};
+                                  spool_open(&exchange->spool, &exchange->all->spools),
+                                  exchange->reply.headers};
 }
 
 struct exchange *exchange_create(struct exchanges *all, struct connection *connection,
@@ -63,6 +72,7 @@ void exchange_destroy(struct exchange *exchange)
     exchange->all->body_bytes -= exchange->request.body->len;
     g_string_free(exchange->request.body, true);
     g_ptr_array_unref(exchange->request.query);
+    g_clear_pointer(&exchange->reply.headers, g_ptr_array_unref);
     g_free(exchange);
 }
 
@@ -103,6 +113,15 @@ static void replace_lost_reply(struct exchange *exchange)
     close_stream(exchange);
 }
 
+static bool add_headers(struct MHD_Response *response, const GPtrArray *headers)
+{
+    for (guint i = 0; headers && i < headers->len; i += 2) {
+        if (!MHD_add_response_header(response, headers->pdata[i], headers->pdata[i + 1]))
+            return false;
+    }
+    return true;
+}
+
 bool exchange_send(struct exchange *exchange)
 {
     close_stream(exchange);
@@ -114,6 +133,7 @@ bool exchange_send(struct exchange *exchange)
     bool is_queued =
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, exchange->reply.type) &&
         MHD_add_response_header(response, "X-Content-Type-Options", "nosniff") &&
+        add_headers(response, exchange->reply.headers) &&
         MHD_queue_response(exchange->request.connection, exchange->reply.status, response);
     MHD_destroy_response(response);
     return is_queued;

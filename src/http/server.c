@@ -282,3 +282,17 @@ int http_listen(const char *address, GError **error)
         freeaddrinfo(places);
     return fd;
 }
+
+int http_listen_on_loopback(uint16_t *port, GError **error)
+{
+    struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    struct addrinfo place = {
+        .ai_family = AF_INET, .ai_addr = (struct sockaddr *)&address, .ai_addrlen = sizeof address};
+    int fd = listen_at(&place);
+    if (fd < 0)
+        error_set_errno(error, "cannot listen on loopback");
+    else
+        getsockname(fd, place.ai_addr, &place.ai_addrlen);
+    *port = ntohs(address.sin_port);
+    return fd;
+}

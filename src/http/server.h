@@ -17,6 +17,9 @@ struct http_setup {
 /* A socket that listens on "HOST:PORT", "[ADDRESS]:PORT" or ":PORT"; or -1. */
 int http_listen(const char *address, GError **error);
 
+/* The same on a free port of 127.0.0.1, which it gives. */
+int http_listen_on_loopback(uint16_t *port, GError **error);
+
 HttpServer *http_server_start(const struct http_setup *setup, GError **error);
 
 /* Waits for the requests that are being served. */

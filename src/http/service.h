@@ -28,8 +28,11 @@ const char *http_header(const HttpRequest *request, const char *name);
 typedef struct {
     unsigned status;
     const char *type;
-    FILE *out; /* takes the body. It never waits for the client. */
+    FILE *out;          /* takes the body. It never waits for the client. */
+    GPtrArray *headers; /* further names and values in turn; may be NULL */
 } HttpReply;
+
+void http_add_header(HttpReply *reply, const char *name, const char *value);
 
 /* Answers with a line of plain text, and is false. Nothing may have been written. */
 G_GNUC_PRINTF(3, 4) bool http_refuse(HttpReply *reply, unsigned status, const char *format, ...);

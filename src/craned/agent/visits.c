@@ -35,7 +35,10 @@ static bool check_grant(const struct node *node, const Knock *knock, const StepG
         return refuse(error, STATUS__BAD_CREDENTIAL,
                       "the node's clock is over %d seconds behind the controller's",
                       SPENT_CLOCK_SKEW);
-    if ((unsigned)knock->purpose > KNOCK__PURPOSE__USAGE)
+    bool reads = knock->purpose == KNOCK__PURPOSE__READ;
+    if (reads != grant->only_reads)
+        return refuse(error, STATUS__BAD_CREDENTIAL, "the credential is for another purpose");
+    if ((unsigned)knock->purpose > KNOCK__PURPOSE__USAGE && !reads)
         return refuse(error, STATUS__UNSUPPORTED, "the node does not know this kind of request");
     return knock->purpose != KNOCK__PURPOSE__LAUNCH ||
            (grant->may_launch && grant->step && grant->job->run->step) ||

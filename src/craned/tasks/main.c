@@ -9,6 +9,7 @@
 #include "craned/step/watch.h"
 #include "craned/tasks/copy.h"
 #include "craned/tasks/crew.h"
+#include "craned/tasks/reading.h"
 #include "craned/tasks/usage.h"
 #include "proto/status.h"
 #include "util/message.h"
@@ -34,6 +35,7 @@ struct supervisor {
     struct copy *copy;
     struct session *sender; /* of the copy */
     gint64 next_inquiry;    /* whether the copy's job still runs */
+    struct reading *reading;
     bool is_lent;
 };
 
@@ -51,6 +53,8 @@ static void on_open(struct session *session, void *arg)
         self->copy = copy_start(session, dialect_of(session));
         self->sender = session;
         self->next_inquiry = 0;
+    } else if (visit->purpose == KNOCK__PURPOSE__READ) {
+        self->reading = reading_start(session);
     } else if (find_crew(self, session)) {
         crew_take_open(self->crew, session);
     } else if (visit->purpose == KNOCK__PURPOSE__USAGE && visit->script_supervisor) {
@@ -176,7 +180,7 @@ static void advance_copy(struct supervisor *self)
 
 static bool is_idle(const struct supervisor *self)
 {
-    return !self->sessions->len && !self->crew && !self->copy && !self->unsaved;
+    return !self->sessions->len && !self->crew && !self->copy && !self->reading && !self->unsaved;
 }
 
 static void advance(struct supervisor *self)
@@ -187,6 +191,8 @@ static void advance(struct supervisor *self)
     advance_crew(self);
     if (self->copy)
         advance_copy(self);
+    if (self->reading && !reading_advance(self->reading))
+        self->reading = NULL;
     if (!self->is_lent || !is_idle(self))
         return;
     self->is_lent = false;
@@ -211,6 +217,8 @@ static void add_waits(struct supervisor *self, Waits *waits)
         session_add_waits(self->sessions->pdata[i], waits);
     if (self->crew)
         crew_add_waits(self->crew, waits);
+    if (self->reading)
+        reading_add_waits(self->reading, waits);
     if (self->copy) {
         copy_add_waits(self->copy, waits);
         waits_limit(waits, self->next_inquiry);

@@ -47,7 +47,7 @@ static bool is_action(const struct server *server, const struct call *call, bool
     case REQUEST__CALL_RELEASE_JOB:
         return is_anothers(server, call, request->release_job->job);
     case REQUEST__CALL_GET_PASS:
-        return is_anothers(server, call, request->get_pass->job);
+        return !request->get_pass->reader && is_anothers(server, call, request->get_pass->job);
     case REQUEST__CALL_GET_SCRIPT:
         return request->get_script->job && is_anothers(server, call, request->get_script->job->id);
     case REQUEST__CALL_ADMINISTER:

@@ -41,6 +41,8 @@ handler handle_get_crontab;
 handler handle_set_trigger;
 handler handle_list_triggers;
 handler handle_clear_triggers;
+handler handle_issue_sign_in; /* sign_ins.c */
+handler handle_redeem_sign_in;
 
 /* A job's row with ROW_ALL, in the arena. */
 JobRow *job_row_create(struct server *server, const struct job *job, Arena *arena);

@@ -269,7 +269,7 @@ bool handle_list_jobs(struct server *server, struct call *call, GError **error)
 {
     const ListJobs *list = call->request->list_jobs;
     struct selection selection;
-    if (!selection_make(server, call, list->filter, list->cursor, &selection, error))
+    if (!selection_list(server, call, list, &selection, error))
         return false;
     struct listing listing = {server->policy, call->arena, .fields = list->fields};
     JobPage *page = arena_message(call->arena, &job_page__descriptor);

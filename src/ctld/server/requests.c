@@ -37,6 +37,8 @@ static const struct route {
     [REQUEST__CALL_EXCLUDE_FROM_POWER_SAVING] = {handle_exclude_from_power_saving},
     [REQUEST__CALL_GET_CONFIG_FILES] = {handle_get_config_files, .only_reads = true},
     [REQUEST__CALL_ISSUE_TOKEN] = {handle_issue_token, .only_reads = true},
+    [REQUEST__CALL_ISSUE_SIGN_IN] = {handle_issue_sign_in, .only_reads = true},
+    [REQUEST__CALL_REDEEM_SIGN_IN] = {handle_redeem_sign_in, .only_reads = true},
     [REQUEST__CALL_ADMINISTER] = {handle_administer},
     [REQUEST__CALL_IMPORT] = {handle_import},
     [REQUEST__CALL_RELEASE_JOB] = {handle_release_job},

@@ -10,6 +10,8 @@
 enum {
     PAGE_RECORDS = 1024,
     PAGE_SCANNED = 32768,
+    SHORT_PAGE_SCANNED = 4096,
+    MAX_NAME_PART_BYTES = 256,
     MAX_FILTER_NAMES = 1024, /* of each kind but jobs */
     MAX_FILTER_JOBS = 1 << 20,
 };
@@ -149,6 +151,7 @@ static bool matches(const struct matcher *matcher, const struct job *job)
     if (filter->scriptless && spec->kind == JOB_SPEC__KIND__SCRIPT)
         return false;
     return is_listed(spec->name, filter->names, filter->n_names, fold) &&
+           (!*filter->name_part || strcasestr(spec->name, filter->name_part)) &&
            is_listed(spec->account, filter->accounts, filter->n_accounts, fold) &&
            is_listed(spec->qos, filter->qos, filter->n_qos, fold) && has_reservation(job, filter) &&
            is_listed(spec->wckey, filter->wckeys, filter->n_wckeys, false) &&
@@ -265,12 +268,26 @@ static const struct job *candidate(const struct state *state, const GArray *ids,
     return NULL;
 }
 
-/* A listing is bound by memory, since each part of a job leads to the next. */
-static void fetch_ahead(const struct state *state, uint32_t id)
+/* The last at or before one. */
+static const struct job *candidate_below(const struct state *state, const GArray *ids, size_t *at,
+                                         uint32_t from)
 {
-    const struct job *far = state_job(state, id + 24);
-    const struct job *nearer = state_job(state, id + 16);
-    const struct job *nearest = state_job(state, id + 8);
+    if (!ids)
+        return job_table_down_from(state->jobs, from);
+    for (; *at < ids->len; ++*at) {
+        uint32_t id = g_array_index(ids, uint32_t, ids->len - 1 - *at);
+        if (id <= from && state_job(state, id))
+            return state_job(state, id);
+    }
+    return NULL;
+}
+
+/* A listing is bound by memory, since each part of a job leads to the next. */
+static void fetch_ahead(const struct state *state, uint32_t id, int way)
+{
+    const struct job *far = state_job(state, id + 24 * way);
+    const struct job *nearer = state_job(state, id + 16 * way);
+    const struct job *nearest = state_job(state, id + 8 * way);
     if (far) {
         __builtin_prefetch(&far->submission);
         __builtin_prefetch(&far->progress.state);
@@ -287,18 +304,26 @@ static void fetch_ahead(const struct state *state, uint32_t id)
     }
 }
 
-static void fill_page(const struct matcher *matcher, uint32_t cursor, Arena *arena,
+static void fill_page(const struct matcher *matcher, const ListJobs *list, Arena *arena,
                       struct selection *page)
 {
     const struct state *state = matcher->server->state;
     g_autoptr(GArray) ids = matcher->named ? named_ids(matcher) : NULL;
     size_t at = 0;
     size_t scanned = 0;
-    for (const struct job *job = candidate(state, ids, &at, cursor); job;
-         job = candidate(state, ids, &at, (uint64_t)job->id + 1)) {
+    size_t most = list->most ? MIN(list->most, PAGE_RECORDS) : PAGE_RECORDS;
+    size_t most_scanned = list->most ? SHORT_PAGE_SCANNED : PAGE_SCANNED;
+    if (list->most && matcher->nodes)
+        most_scanned /= 8; /* each job's host list is expanded */
+    bool down = list->newest_first;
+    for (const struct job *job =
+             down ? candidate_below(state, ids, &at, list->cursor ? list->cursor : UINT32_MAX)
+                  : candidate(state, ids, &at, list->cursor);
+         job; job = down ? candidate_below(state, ids, &at, job->id - 1)
+                         : candidate(state, ids, &at, (uint64_t)job->id + 1)) {
         struct selected selected = {.id = job->id};
-        fetch_ahead(state, job->id);
-        if (page->count == PAGE_RECORDS || scanned++ == PAGE_SCANNED) {
+        fetch_ahead(state, job->id, down ? -1 : 1);
+        if (page->count == most || scanned++ == most_scanned) {
             page->next = job->id;
             return;
         }
@@ -323,6 +348,9 @@ static bool check_filter(const JobFilter *filter, GError **error)
             return refuse(error, STATUS__TOO_LARGE, "a list may have at most %d names",
                           MAX_FILTER_NAMES);
     }
+    if (strlen(filter->name_part) > MAX_NAME_PART_BYTES)
+        return refuse(error, STATUS__TOO_LARGE, "a part of a name may have at most %d bytes",
+                      MAX_NAME_PART_BYTES);
     if (filter->n_jobs > MAX_FILTER_JOBS)
         return refuse(error, STATUS__TOO_LARGE, "at most %d jobs may be named", MAX_FILTER_JOBS);
     for (size_t i = 0; i < filter->n_jobs; i++) {
@@ -341,8 +369,17 @@ static void add_to_set(struct node *node, void *set)
 bool selection_make(const struct server *server, const struct call *call, const JobFilter *filter,
                     uint32_t cursor, struct selection *selection, GError **error)
 {
+    ListJobs list = LIST_JOBS__INIT;
+    list.filter = (JobFilter *)filter;
+    list.cursor = cursor;
+    return selection_list(server, call, &list, selection, error);
+}
+
+bool selection_list(const struct server *server, const struct call *call, const ListJobs *list,
+                    struct selection *selection, GError **error)
+{
     static const JobFilter everything = JOB_FILTER__INIT;
-    filter = filter ? filter : &everything;
+    const JobFilter *filter = list->filter ? list->filter : &everything;
     if (!check_filter(filter, error))
         return false;
     g_autoptr(GHashTable) named = filter->n_jobs ? index_named(server->state, filter) : NULL;
@@ -358,7 +395,7 @@ bool selection_make(const struct server *server, const struct call *call, const 
             g_ptr_array_add(concealed, config->name);
     }
     *selection = (struct selection){0};
-    fill_page(&(struct matcher){server, &call->caller, filter, named, nodes, concealed}, cursor,
+    fill_page(&(struct matcher){server, &call->caller, filter, named, nodes, concealed}, list,
               call->arena, selection);
     return true;
 }

@@ -19,6 +19,10 @@ struct selection {
 bool selection_make(const struct server *server, const struct call *call, const JobFilter *filter,
                     uint32_t cursor, struct selection *selection, GError **error);
 
+/* The same, in the order and the amount that the request asks for. */
+bool selection_list(const struct server *server, const struct call *call, const ListJobs *list,
+                    struct selection *selection, GError **error);
+
 /* Whether the caller may know of the job. */
 bool selection_may_see(const struct server *server, const struct caller *caller,
                        const struct job *job);

@@ -338,6 +338,7 @@ bool server_destroy(struct server *server)
     reload_abandon(server);
     leadership_end(server);
     tokens_abandon(server);
+    g_queue_clear_full(&server->sign_ins, g_free);
     turns_destroy(server->turns);
     site_work_end(server);
     user_ids_destroy(server->user_ids);

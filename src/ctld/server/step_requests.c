@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "ctld/policy/actions.h"
+#include "ctld/policy/nodes.h"
 #include "ctld/policy/runs.h"
 #include "ctld/policy/steps.h"
 #include "ctld/server/handlers.h"
@@ -145,9 +146,41 @@ bool handle_withdraw_step(struct server *server, struct call *call, GError **err
     return true;
 }
 
+static bool give_reading_pass(const struct server *server, struct call *call, GError **error)
+{
+    const GetPass *request = call->request->get_pass;
+    if (call->caller.uid != 0 && call->caller.uid != server->own_uid)
+        return refuse(error, STATUS__NOT_ADMIN, "only the gateway gets a pass to read files");
+    struct node *node = state_node(server->state, request->nodes);
+    if (!node)
+        return refuse(error, STATUS__NO_SUCH_NODE, "the cluster no longer has the node");
+    if (!nodes_presence(server->policy, node)->responding)
+        return refuse(error, STATUS__BAD_NODE_STATE, "%s is not responding", node->config->name);
+    const struct job *job = state_job(server->state, request->job);
+    bool is_own = job && job->uid == request->reader->uid;
+    RunKey key = is_own ? runs_key(job) : (RunKey)RUN_KEY__INIT; /* for its private directories */
+    Launch launch = LAUNCH__INIT;
+    launch.run = &key;
+    launch.uid = request->reader->uid;
+    launch.gid = request->reader->gid;
+    launch.spec = arena_message(call->arena, &job_spec__descriptor);
+    launch.allocation = arena_message(call->arena, &allocation__descriptor);
+    StepGrant grant = STEP_GRANT__INIT;
+    grant.job = &launch;
+    grant.only_reads = true;
+    grant.issue_time = server->policy->now;
+    grant.expiry_time = grant.issue_time + CREDENTIAL_LIFE_SECONDS;
+    add_address(node, &(struct addressing){&grant, call->arena});
+    call->reply.result_case = REPLY__RESULT_PASS;
+    call->reply.pass = credential_sign(&grant, state_grant_key(server->state), call->arena);
+    return true;
+}
+
 bool handle_get_pass(struct server *server, struct call *call, GError **error)
 {
     const GetPass *request = call->request->get_pass;
+    if (request->reader)
+        return give_reading_pass(server, call, error);
     const struct job *job = find_job(server, call, request->job, error);
     /* A pass acts as the job's owner, which no level of administration gives. */
     struct caller bare = {call->caller.uid,

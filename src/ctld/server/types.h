@@ -88,6 +88,7 @@ struct server {
     GQueue reloads;        /* requests that wait for the configuration to be read */
     struct offload *reload;
     GQueue token_askers;
+    GQueue sign_ins; /* see sign_ins.c */
     struct snapshots snapshots;
     struct follower *follower;
     struct statistics *statistics;

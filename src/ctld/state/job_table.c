@@ -74,3 +74,16 @@ struct job *job_table_from(const struct job_table *table, uint64_t id)
     }
     return NULL;
 }
+
+struct job *job_table_down_from(const struct job_table *table, uint32_t id)
+{
+    uint64_t end = MIN((uint64_t)id + 1, (uint64_t)table->pages->len * PAGE_IDS);
+    while (end) {
+        const struct page *page = table->pages->pdata[(end - 1) / PAGE_IDS];
+        size_t slot = (end - 1) % PAGE_IDS;
+        if (page && page->jobs[slot])
+            return page->jobs[slot];
+        end -= page ? 1 : slot + 1;
+    }
+    return NULL;
+}

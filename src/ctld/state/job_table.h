@@ -14,6 +14,9 @@ struct job *job_table_find(const struct job_table *table, uint32_t id);
 /* The job with the lowest id at or above this one, or NULL. */
 struct job *job_table_from(const struct job_table *table, uint64_t id);
 
+/* The job with the highest id at or below this one, or NULL. */
+struct job *job_table_down_from(const struct job_table *table, uint32_t id);
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): the name is being declared */
 #define FOR_EACH_JOB(name, table)                           \
     for (struct job *name = job_table_from(table, 0); name; \

@@ -36,12 +36,22 @@ struct slurm_rest_conf {
     const char *metrics_address; /* for those who do not say who they are */
 };
 
+/* Where the web page is served. Each text may be NULL. */
+struct slurm_web_conf {
+    const char *socket;  /* on which `crane web` asks for the address; NULL: not on this machine */
+    const char *address; /* "HOST:PORT"; NULL: a free port of loopback, once it is asked for */
+    const char *url;     /* by which browsers reach it; there is one if there is an address */
+    const char *certificate, *private_key;
+    bool is_off;
+};
+
 /* What cranegw needs. A port is 0 where this machine does not serve it. */
 struct slurm_gateway_conf {
     bool has_slurm_ports; /* on the machines that serve them; this one may be none */
     uint16_t first_port, last_port;
     uint16_t accounting_port;
     struct slurm_rest_conf rest;
+    struct slurm_web_conf web;
     const char *dir;
     const char *log_file;
 };

@@ -233,6 +233,10 @@ static const struct conf_key crane_keys[] = {
     HONOURED("VaultAddress", TEXT),
     HONOURED("VaultCAFile", TEXT),
     HONOURED("VaultTokenFile", TEXT),
+    HONOURED("WebCertificate", TEXT),
+    HONOURED("WebListen", TEXT),
+    HONOURED("WebPrivateKey", TEXT),
+    HONOURED("WebURL", TEXT),
 };
 // clang-format on
 

@@ -50,6 +50,7 @@ include src/sim/Local.am
 include src/dbd/Local.am
 include src/craned/Local.am
 include src/ctld/predictor/Local.am
+include src/plugin/Local.am
 include src/craned/confine/Local.am
 include src/craned/gpus/Local.am
 include src/craned/pmi/Local.am

@@ -110,6 +110,23 @@ static void print_agent(struct status *status, const struct local_daemon *agent)
         print_row("former node", with_pid(arena, agent->title, daemon_find(agent->work_dir)));
 }
 
+static void print_plugin(Arena *arena, const ClusterView *view)
+{
+    const PluginStatus *plugin = view->plugin;
+    if (!plugin || !view->policy->plugin)
+        return;
+    const char *state = plugin->state == PLUGIN_STATUS__STATE__RUNNING ? "running"
+                        : plugin->state == PLUGIN_STATUS__STATE__RESTING
+                            ? "off for a moment"
+                            : "off until scontrol reconfigure";
+    print_row("policy plug-in",
+              arena_printf(arena, "%s: %s; %" PRIu64 " questions, %" PRIu64 " faults, %.3f s",
+                           view->policy->plugin->path, state, plugin->questions, plugin->faults,
+                           (double)plugin->microseconds / G_USEC_PER_SEC));
+    if (*plugin->last_fault)
+        print_row("its last fault", plugin->last_fault);
+}
+
 static void print_jobs(Target *target)
 {
     struct job_counts jobs;
@@ -132,8 +149,10 @@ static bool print_status(Target *target)
     print_controller(&status, error);
     for (size_t i = 0; i < daemons.n_all; i++)
         print_agent(&status, &daemons.all[i]);
-    if (view)
+    if (view) {
+        print_plugin(target->arena, view);
         print_jobs(target);
+    }
     return status.healthy;
 }
 

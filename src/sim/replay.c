@@ -2,6 +2,7 @@
 
 #include "ctld/policy/nodes.h"
 #include "ctld/policy/runs.h"
+#include "ctld/policy/steer/steer.h"
 #include "ctld/policy/submit.h"
 #include "ctld/state/state.h"
 #include "sim/machine.h"
@@ -258,6 +259,7 @@ struct replay *replay_run(const struct replay_setup *setup, GError **error)
     stage.policy->budget = (struct budget){NO_BUDGET, NO_BUDGET};
     if (!policy_configure(stage.policy, setup->cluster, error))
         return NULL;
+    steer_attach(stage.policy, setup->adviser);
     stage.uids = members_enrol(stage.policy, setup->trace, setup->accounts);
     connect_nodes(&stage);
     play(&stage);

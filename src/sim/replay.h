@@ -29,6 +29,7 @@ struct replay_setup {
     const struct trace *trace;
     const Cluster *cluster;         /* from machine_prepare */
     const AccountsChange *accounts; /* may be NULL */
+    struct adviser *adviser;        /* likewise */
     bool only_cpus;                 /* of what jobs ask for, as on a pool */
     Constraint *(*read_constraint)(Arena *arena, const char *text); /* NULL if it is malformed */
     void (*progress)(size_t arrived, void *arg); /* called now and then; may be NULL */

@@ -79,12 +79,24 @@ static uint64_t number_after(const char *line, const char *key)
     return at ? g_ascii_strtoull(at + strlen(key), NULL, 10) : 0;
 }
 
+/* A plug-in's path is from where the user is, and not from the nest's own directory. */
+static bool add_plugin(GString *conf, const char *setting)
+{
+    static const char key[] = "PolicyPlugin=";
+    if (g_ascii_strncasecmp(setting, key, strlen(key)) != 0 || strchr("\"/", setting[strlen(key)]))
+        return false;
+    g_autofree char *here = g_get_current_dir();
+    g_string_append_printf(conf, "%s\"%s/%s\"\n", key, here, setting + strlen(key));
+    return true;
+}
+
 static void add_settings(struct nest_conf *conf, const GPtrArray *settings)
 {
     for (size_t i = 0; settings && i < settings->len; i++) {
         const char *setting = settings->pdata[i];
         bool is_own = conf_key_find(&conf_crane_keys, setting, strcspn(setting, "="));
-        g_string_append_printf(is_own ? conf->crane : conf->slurm, "%s\n", setting);
+        if (!add_plugin(conf->crane, setting))
+            g_string_append_printf(is_own ? conf->crane : conf->slurm, "%s\n", setting);
     }
 }
 

@@ -11,6 +11,7 @@
 #include "compat/slurm/cli/print.h"
 #include "compat/slurm/conf/conf.h"
 #include "crane/verbs.h"
+#include "plugin/plugin.h"
 #include "proto/local.h"
 #include "util/error.h"
 #include "util/install.h"
@@ -181,13 +182,29 @@ static bool has_all_nodes(struct nest *nest, const Site *site)
     return ready == nest->node_lines->len;
 }
 
+static void ignore_line(const char *line G_GNUC_UNUSED, bool is_fault G_GNUC_UNUSED)
+{
+}
+
+/* The controller would go on without it, and a trial of it would mislead. */
+static bool check_plugin(const PolicyPlugin *config, GError **error)
+{
+    if (!config)
+        return true;
+    struct plugin *plugin =
+        plugin_create(&(struct plugin_setup){config, .is_live = true, ignore_line});
+    bool loads = plugin_load(plugin, error);
+    plugin_destroy(plugin);
+    return loads;
+}
+
 static const Site *check_conf(Arena *arena, const char *dir, GError **error)
 {
     const struct slurm_conf *conf =
         slurm_conf_read(arena, arena_printf(arena, "%s/slurm.conf", dir), NULL, error);
     for (char **warning = conf ? conf->warnings : NULL; warning && *warning; warning++)
         cli_warning("%s", *warning);
-    return conf ? conf->site : NULL;
+    return conf && check_plugin(conf->cluster->policy->plugin, error) ? conf->site : NULL;
 }
 
 static bool start_daemons(struct nest *nest, const GPtrArray *settings, GError **error)

@@ -1,5 +1,7 @@
 #include "crane/sim/options.h"
 
+#include <string.h>
+
 #include "compat/slurm/cli/print.h"
 #include "crane/verbs.h"
 #include "sim/trace.h"
@@ -37,18 +39,36 @@ static void set_seed(const CliUse *use)
     set_number(use, UINT32_MAX);
 }
 
-static void add_policy(struct sim_options *options, const char *name)
+/* NAME, FILE or NAME+FILE. */
+static struct sim_policy parse_policy(const char *text)
 {
-    const struct discipline *discipline = discipline_named(name);
-    if (!discipline && g_ascii_strcasecmp(name, AS_CONFIGURED) != 0)
+    if (g_str_has_suffix(text, ".lua") || g_str_has_suffix(text, ".so")) {
+        const char *kept = g_intern_string(text);
+        size_t length = strcspn(text, "+");
+        g_autofree char *base = g_strndup(text, length);
+        const struct discipline *discipline = discipline_named(base);
+        bool has_base = discipline || g_ascii_strcasecmp(base, AS_CONFIGURED) == 0;
+        return (struct sim_policy){kept, discipline, has_base ? kept + length + 1 : kept};
+    }
+    const struct discipline *discipline = discipline_named(text);
+    if (!discipline && g_ascii_strcasecmp(text, AS_CONFIGURED) != 0)
         cli_die(EXIT_MISUSE,
-                "there is no policy \"%s\": there are " AS_CONFIGURED ", " DISCIPLINE_NAMES, name);
+                "there is no policy \"%s\": there are " AS_CONFIGURED ", " DISCIPLINE_NAMES
+                ". A plug-in's file ends in .lua or .so",
+                text);
+    return (struct sim_policy){discipline ? discipline->name : AS_CONFIGURED, discipline, NULL};
+}
+
+static void add_policy(struct sim_options *options, const char *text)
+{
+    struct sim_policy policy = parse_policy(text);
     for (size_t i = 0; i < options->policy_count; i++) {
-        if (options->policies[i] == discipline)
+        if (g_str_equal(options->policies[i].name, policy.name))
             return;
     }
-    g_assert(options->policy_count < SIM_MAX_POLICIES);
-    options->policies[options->policy_count++] = discipline;
+    if (options->policy_count == SIM_MAX_POLICIES)
+        cli_die(EXIT_MISUSE, "at most %d policies can be compared at once", SIM_MAX_POLICIES);
+    options->policies[options->policy_count++] = policy;
 }
 
 static void add_policies(const CliUse *use)
@@ -67,7 +87,8 @@ const CliOption sim_option_table[] = {
      .help = "replay this Standard Workload Format or `sacct -P` file, gzipped or not; - is "
              "standard input"},
     {"policy", 'p', CLI_VALUE, add_policies, offsetof(struct options, sim), .value_name = "LIST",
-     .help = "one or more of " AS_CONFIGURED " (the default), " DISCIPLINE_NAMES},
+     .help = "one or more of " AS_CONFIGURED " (the default), " DISCIPLINE_NAMES
+             "; a plug-in's FILE.lua or FILE.so; or NAME+FILE"},
     {"conf", 'f', CLI_VALUE, cli_set_text, offsetof(struct options, conf), .value_name = "FILE",
      .help = "on the nodes and rules of this slurm.conf, and not on one pool of CPUs"},
     {"accounts", 0, CLI_FLAG, cli_set_true, AT(accounts),

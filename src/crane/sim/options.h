@@ -13,10 +13,16 @@ enum {
 /* The name of no discipline at all. */
 #define AS_CONFIGURED "configured"
 
+struct sim_policy {
+    const char *name;
+    const struct discipline *discipline; /* NULL: as configured */
+    const char *plugin;                  /* a path; may be NULL */
+};
+
 struct sim_options {
     const char *trace; /* this and the next may be NULL */
     const char *report;
-    const struct discipline *policies[SIM_MAX_POLICIES]; /* NULL: as configured */
+    struct sim_policy policies[SIM_MAX_POLICIES];
     size_t policy_count;
     uint32_t cpus; /* this and the next three: 0 if not given */
     uint32_t jobs;

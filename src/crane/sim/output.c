@@ -1,10 +1,15 @@
 #include <inttypes.h>
 #include <json.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "compat/slurm/cli/print.h"
 #include "crane/sim/sim.h"
 #include "util/text.h"
+
+enum {
+    NAME_COLUMNS = 12
+};
 
 void sim_print_omissions(const char *whose, const GArray *omissions)
 {
@@ -24,11 +29,14 @@ void sim_print_table(const struct comparison *comparison)
         g_strdup_printf("Simulated: %s, on %s", comparison->source, comparison->cluster);
     g_autoptr(GString) shown = g_string_new(NULL);
     text_append_escaped(shown, title);
-    printf("%s\n\n%-12s %8s %8s %9s %10s %10s %10s %11s %10s\n", shown->str, "POLICY", "JOBS",
+    int width = NAME_COLUMNS;
+    for (size_t i = 0; i < comparison->count; i++)
+        width = MAX(width, (int)strlen(comparison->contenders[i].name));
+    printf("%s\n\n%-*s %8s %8s %9s %10s %10s %10s %11s %10s\n", shown->str, width, "POLICY", "JOBS",
            "DROPPED", "SLOWDOWN", "MEAN_WAIT", "P95_WAIT", "MAX_WAIT", "UTILISATION", "MAKESPAN");
     for (size_t i = 0; i < comparison->count; i++) {
         const struct measures *of = &comparison->contenders[i].measures;
-        printf("%-12s %8" PRIu64 " %8" PRIu64 " %9.2f %10s %10s %10s %10.1f%% %10s\n",
+        printf("%-*s %8" PRIu64 " %8" PRIu64 " %9.2f %10s %10s %10s %10.1f%% %10s\n", width,
                comparison->contenders[i].name, of->jobs, of->dropped, of->mean_bounded_slowdown,
                span_text(of->mean_wait).text, span_text((double)of->p95_wait).text,
                span_text((double)of->max_wait).text, 100 * of->utilisation,
@@ -66,6 +74,10 @@ static json_object *figures_of(const struct contender *contender)
     put_real(object, "utilisation", of->utilisation);
     put_whole(object, "makespan_s", of->makespan);
     put_real(object, "prediction_accuracy", of->accuracy);
+    if (contender->plugin) {
+        put_whole(object, "plugin_questions", (int64_t)contender->plugin->questions);
+        put_whole(object, "plugin_faults", (int64_t)contender->plugin->faults);
+    }
     return object;
 }
 

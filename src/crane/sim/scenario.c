@@ -149,6 +149,10 @@ static void check_options(const struct sim_options *options, const char *conf)
 {
     if (is_same_file(options->report, options->trace) || is_same_file(options->report, conf))
         cli_die(EXIT_MISUSE, "--report would overwrite %s, which is to be read", options->report);
+    for (size_t i = 0; i < options->policy_count; i++) {
+        if (is_same_file(options->report, options->policies[i].plugin))
+            cli_die(EXIT_MISUSE, "--report would overwrite the plug-in %s", options->report);
+    }
     if (options->trace && (options->jobs || options->load_percent || options->seed))
         cli_die(EXIT_MISUSE, "--jobs, --load and --seed are for made-up jobs, and not for --trace");
     if (conf && options->cpus)

@@ -25,15 +25,16 @@ static void show_progress(size_t arrived, void *arg)
     (void)fprintf(stderr, "\r%s: %zu of %zu jobs", progress->policy, arrived, progress->jobs);
 }
 
-static struct contender contend(const struct scenario *scenario,
-                                const struct discipline *discipline)
+static struct contender contend(const struct scenario *scenario, const struct sim_policy *policy,
+                                struct plugin *plugin)
 {
     g_autoptr(GError) error = NULL;
-    const char *name = discipline ? discipline->name : AS_CONFIGURED;
+    const char *name = policy->name;
     struct replay_setup setup = {
         .trace = scenario->trace,
-        .cluster = machine_prepare(scenario->arena, scenario->cluster, discipline),
+        .cluster = machine_prepare(scenario->arena, scenario->cluster, policy->discipline),
         .accounts = scenario->accounts,
+        .adviser = plugin ? plugin_adviser(plugin) : NULL,
         .only_cpus = scenario->is_pool,
         .read_constraint = slurm_constraint_parse,
         .progress = isatty(STDERR_FILENO) ? show_progress : NULL,
@@ -48,7 +49,8 @@ static struct contender contend(const struct scenario *scenario,
     if (replay->cut_short)
         cli_info("%s: %" PRIu64 " jobs were cut short by preemption or a lower time limit", name,
                  replay->cut_short);
-    struct contender contender = {name, replay, measures_of(scenario->trace, replay)};
+    struct contender contender = {name, replay, measures_of(scenario->trace, replay),
+                                  sim_end_plugin(scenario, plugin, name)};
     if (!contender.measures.jobs)
         cli_die(EXIT_FAILURE, "no job could run on %s", scenario->machine);
     return contender;
@@ -70,8 +72,13 @@ int crane_sim(const struct options *options)
     scenario_load(&scenario, sim, options->conf);
     struct comparison comparison = {scenario.source, scenario.machine, scenario.trace, contenders,
                                     MAX(sim->policy_count, 1)};
+    const struct sim_policy *policies =
+        sim->policy_count ? sim->policies : &(struct sim_policy){.name = AS_CONFIGURED};
+    struct plugin *plugins[SIM_MAX_POLICIES];
     for (size_t i = 0; i < comparison.count; i++)
-        contenders[i] = contend(&scenario, sim->policies[i]);
+        plugins[i] = sim_load_plugin(&scenario, &policies[i]);
+    for (size_t i = 0; i < comparison.count; i++)
+        contenders[i] = contend(&scenario, &policies[i], plugins[i]);
     (sim->json ? sim_print_json : sim_print_table)(&comparison);
     if (sim->report)
         write_report(sim->report, &comparison);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "crane/sim/options.h"
+#include "plugin/plugin.h"
 #include "sim/report/report.h"
 
 /* What is replayed, and on what. */
@@ -18,6 +19,11 @@ struct scenario {
 /* `conf` may be NULL. */
 void scenario_load(struct scenario *scenario, const struct sim_options *options, const char *conf);
 void scenario_clear(struct scenario *scenario);
+
+/* NULL if the policy has none. The second destroys it, and reports its faults. */
+struct plugin *sim_load_plugin(const struct scenario *scenario, const struct sim_policy *policy);
+const PluginStatus *sim_end_plugin(const struct scenario *scenario, struct plugin *plugin,
+                                   const char *policy);
 
 void sim_print_omissions(const char *whose, const GArray *omissions);
 void sim_print_table(const struct comparison *comparison);

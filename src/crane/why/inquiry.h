@@ -46,6 +46,7 @@ void why_explain_ended_reservation(struct inquiry *inquiry);
 void why_explain_prediction(struct inquiry *inquiry);
 void why_explain_predictive_order(struct inquiry *inquiry, char *partition);
 void why_explain_switches(struct inquiry *inquiry);
+bool why_explain_plugin(struct inquiry *inquiry); /* returns whether its score places the job */
 
 /* Returns whether the job waits for nothing but its victims. */
 bool why_explain_preemption(struct inquiry *inquiry);

@@ -37,7 +37,8 @@ static void explain_resources(struct inquiry *inquiry, const PartitionRow *parti
 
 static void explain_priority(struct inquiry *inquiry, const PartitionRow *partition)
 {
-    why_explain_jobs_ahead(inquiry, partition);
+    if (!why_explain_plugin(inquiry))
+        why_explain_jobs_ahead(inquiry, partition);
     if (inquiry->viewer->cluster->policy->strict_order)
         why_advise(inquiry, "Wait: this cluster starts jobs strictly in order.");
     else

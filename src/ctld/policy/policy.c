@@ -14,6 +14,7 @@
 #include "ctld/policy/reserve/upkeep.h"
 #include "ctld/policy/review.h"
 #include "ctld/policy/schedule.h"
+#include "ctld/policy/steer/steer.h"
 #include "ctld/policy/tickets.h"
 #include "ctld/policy/timers.h"
 #include "ctld/policy/watchers.h"
@@ -59,6 +60,7 @@ struct policy *policy_create(struct state *state, struct policy_host host, int64
 void policy_destroy(struct policy *policy)
 {
     emit_begin_rearranging(policy);
+    steer_attach(policy, NULL);
     FOR_EACH_JOB (job, policy->state->jobs)
         ticket_destroy(policy, job);
     accrual_clear(policy);
@@ -102,6 +104,8 @@ void policy_set_grant_key(struct policy *policy, ProtobufCBinaryData key)
 
 bool policy_prepare(struct policy *policy)
 {
+    if (policy->steering)
+        steer_begin_turn(policy);
     for (int fired = 0; fired < MAX_TIMERS_PER_RUN && timers_fire_one(policy);)
         fired++;
     upkeep_run(policy);
@@ -110,6 +114,8 @@ bool policy_prepare(struct policy *policy)
     if (power_run(policy))
         review_marked(policy);
     lull_review(policy);
+    if (steer_orders(policy))
+        in_order = steer_catch_up(policy);
     return policy->pass_needed && !policy->paused && in_order && !lull_end(policy);
 }
 

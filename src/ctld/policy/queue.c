@@ -4,6 +4,7 @@
 #include "ctld/policy/predict/order.h"
 #include "ctld/policy/preempt/preempt.h"
 #include "ctld/policy/rank/priority.h"
+#include "ctld/policy/steer/steer.h"
 
 static int compare_ages(const struct standing *a, const struct standing *b)
 {
@@ -33,7 +34,9 @@ static uint64_t precedence_of(const struct policy *policy, const struct entry *e
 
 struct standing standing_of(const struct policy *policy, const struct entry *entry)
 {
-    int64_t rank = (order_is_predictive(policy) ? order_rank : entry_rank)(policy, entry);
+    int64_t rank = steer_orders(policy)          ? steer_rank(policy, entry)
+                   : order_is_predictive(policy) ? order_rank(policy, entry)
+                                                 : entry_rank(policy, entry);
     return (struct standing){precedence_of(policy, entry), rank, priority_since(policy, entry->job),
                              (struct entry *)entry};
 }
@@ -219,7 +222,9 @@ bool queue_is_ranked(const struct policy *policy)
 
 void queue_rank_some(struct policy *policy, size_t most)
 {
-    for (; most && !queue_is_ranked(policy); most--) {
+    for (size_t done = 0; done < most && !queue_is_ranked(policy); done++) {
+        if (steer_orders(policy) && done % ADVISER_MAX_JOBS == 0 && !steer_look_ahead(policy))
+            break;
         struct cohort *cohort = g_queue_pop_head_link(&policy->ranked)->data;
         cohort->ranked_in = policy->ranking_round;
         g_queue_push_tail_link(&policy->ranked, &cohort->ranked_link);
@@ -261,7 +266,8 @@ static struct cohort cohort_key(const struct policy *policy, const struct entry 
         .shape = entry->shape,
         .time_limit = entry->time_limit,
         .time_min = spec->time_min,
-        .length_class = order_length_class(policy, entry),
+        .length_class =
+            steer_orders(policy) ? steer_class(entry) : order_length_class(policy, entry),
         .uid = job->uid,
         .array = job->array ? job->array->info.id : alone,
         .priority = spec->priority,
@@ -277,9 +283,11 @@ static struct cohort *cohort_create(struct policy *policy, const struct cohort *
 {
     struct cohort *cohort = g_memdup2(key, sizeof *key);
 
-    cohort->ranked_in = policy->ranking_round;
+    bool is_ranked = !steer_orders(policy);
+    cohort->ranked_in = is_ranked ? policy->ranking_round : UINT64_MAX;
     cohort->ranked_link.data = cohort;
-    g_queue_push_tail_link(&policy->ranked, &cohort->ranked_link);
+    (is_ranked ? g_queue_push_tail_link : g_queue_push_head_link)(&policy->ranked,
+                                                                  &cohort->ranked_link);
     g_hash_table_add(policy->cohorts, cohort);
     return cohort;
 }
@@ -326,6 +334,8 @@ void queue_remove(struct policy *policy, struct entry *entry)
     struct cohort *cohort = g_steal_pointer(&entry->cohort);
     if (!cohort)
         return;
+    if (policy->steering)
+        steer_forget(policy, entry);
     bool was_first = cohort->entries.first == &entry->place;
     treap_remove(&cohort->entries, &entry->place);
     policy->queued--;

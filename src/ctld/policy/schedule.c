@@ -12,6 +12,7 @@
 #include "ctld/policy/queue.h"
 #include "ctld/policy/quota.h"
 #include "ctld/policy/shapes.h"
+#include "ctld/policy/steer/steer.h"
 
 enum {
     FEW_NODES = 8
@@ -94,6 +95,8 @@ Placement schedule_placement(struct policy *policy, const struct entry *entry,
 static void start(struct pass *pass, const struct entry *entry)
 {
     struct policy *policy = pass->policy;
+    if (policy->steering && !pass->way.allocation)
+        steer_choose_nodes(policy, entry, &pass->spot);
     Placement placement = pass->way.allocation
                               ? placement_on(policy, entry, &pass->spot, pass->way.allocation)
                               : schedule_placement(policy, entry, &pass->spot, false);
@@ -115,6 +118,8 @@ static void start(struct pass *pass, const struct entry *entry)
     if (!pass->way.allocation || preempt_clear_way(policy, job, &placement, &pass->way))
         emit(policy, &RECORD(STARTED, started, &started));
     pass->starts++;
+    if (policy->steering && steer_is_tired(policy))
+        pass->starts = MAX_STARTS_PER_PASS;
 }
 
 static bool fits_nodes_in_service(struct policy *policy, const struct entry *entry)

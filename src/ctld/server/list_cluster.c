@@ -12,6 +12,7 @@
 #include "ctld/policy/place/fit.h"
 #include "ctld/policy/rights.h"
 #include "ctld/server/handlers.h"
+#include "ctld/server/plugins.h"
 #include "ctld/state/usage.h"
 #include "model/site.h"
 #include "proto/status.h"
@@ -233,6 +234,7 @@ bool handle_get_cluster(struct server *server, struct call *call, GError **error
     view->caller_is_admin = call->caller.is_admin;
     view->caller_is_operator = caller_is_operator(&call->caller);
     view->log_level = log_get_level();
+    view->plugin = plugins_describe(server, call);
     view->journal_problem = server->journal_problem ? server->journal_problem : "";
     call->reply.result_case = REPLY__RESULT_CLUSTER;
     call->reply.cluster = view;

@@ -1,4 +1,6 @@
 /* Jobs as rows, with only the fields that were asked for. */
+#include <math.h>
+
 #include "ctld/policy/actions.h"
 #include "ctld/policy/depend.h"
 #include "ctld/policy/duties.h"
@@ -10,6 +12,7 @@
 #include "ctld/policy/rank/accrual.h"
 #include "ctld/policy/rank/priority.h"
 #include "ctld/policy/reason.h"
+#include "ctld/policy/steer/steer.h"
 #include "ctld/policy/stuck.h"
 #include "ctld/policy/switches.h"
 #include "ctld/policy/tickets.h"
@@ -170,6 +173,14 @@ static void fill_prediction(JobRow *row, const struct policy *policy, const stru
     row->overdue_time = since == TIME_NEVER ? 0 : since + order_patience(policy);
 }
 
+static void fill_score(JobRow *row, const struct listing *listing, const struct job *job)
+{
+    const struct entry *entry = reason_best_entry(job);
+    double score = entry ? steer_known_score(listing->policy, entry) : NAN;
+    if (!isnan(score))
+        arena_append(listing->arena, row, plugin_score, score);
+}
+
 static void fill_standing(JobRow *row, struct listing *listing, const struct job *job)
 {
     struct policy *policy = listing->policy;
@@ -201,6 +212,8 @@ static void fill_standing(JobRow *row, struct listing *listing, const struct job
     if ((listing->fields & ROW_EXPLANATION) && job_is_waiting(job) &&
         listing->explained++ < EXPLAINED_PER_PAGE)
         reason_explain(policy, job, row, listing->arena);
+    if ((listing->fields & ROW_EXPLANATION) && steer_orders(policy) && job_is_waiting(job))
+        fill_score(row, listing, job);
     if ((listing->fields & ROW_EXPLANATION) && job_holds_nodes(job) &&
         listing->explained++ < EXPLAINED_PER_PAGE)
         explain_delay(row, listing, job);

@@ -4,6 +4,7 @@
 #include "ctld/server/events.h"
 #include "ctld/server/groups.h"
 #include "ctld/server/outbox.h"
+#include "ctld/server/plugins.h"
 #include "ctld/server/site_work.h"
 #include "ctld/server/user_ids.h"
 #include "proto/offload.h"
@@ -24,6 +25,7 @@ struct reading {
     struct server_setup setup;
     Arena *arena;
     const Cluster *cluster;
+    struct plugin *plugin;
     GError *error;
 };
 
@@ -32,19 +34,22 @@ static void read_files(void *data)
     struct reading *reading = data;
     reading->cluster =
         reading->setup.reload(reading->arena, reading->setup.reload_arg, &reading->error);
+    if (reading->cluster)
+        reading->plugin = plugins_load(reading->cluster, &reading->error);
 }
 
 static void reading_destroy(void *data)
 {
     struct reading *reading = data;
     g_clear_error(&reading->error);
+    g_clear_pointer(&reading->plugin, plugin_destroy);
     arena_destroy(reading->arena);
     g_free(reading);
 }
 
-static bool take_effect(struct server *server, const struct reading *reading, GError **error)
+static bool take_effect(struct server *server, struct reading *reading, GError **error)
 {
-    if (!reading || !reading->cluster)
+    if (!reading || !reading->cluster || reading->error)
         return refuse(error, STATUS__BAD_CONFIGURATION, "%s",
                       reading ? reading->error->message : "reading the files took too long");
     if (!g_str_equal(reading->cluster->name, server->state->cluster->name))
@@ -52,6 +57,7 @@ static bool take_effect(struct server *server, const struct reading *reading, GE
                       "the cluster's name cannot change while it runs");
     if (!policy_configure(server->policy, reading->cluster, error))
         return false;
+    plugins_use(server, g_steal_pointer(&reading->plugin));
     events_warn_of_missing_qos(server->state);
     groups_forget(server);
     user_ids_refresh_all(server->user_ids);

@@ -14,6 +14,7 @@
 #include "ctld/server/leadership.h"
 #include "ctld/server/orders.h"
 #include "ctld/server/outbox.h"
+#include "ctld/server/plugins.h"
 #include "ctld/server/predictor.h"
 #include "ctld/server/reload.h"
 #include "ctld/server/requests.h"
@@ -279,6 +280,7 @@ struct server *server_create(uv_loop_t *loop, const struct server_setup *setup, 
         return NULL;
     }
     server->setup.cluster = NULL;
+    plugins_begin(server);
     events_warn_of_missing_qos(server->state);
     user_ids_refresh_all(server->user_ids);
     uv_prepare_start(&server->turn, on_turn);
@@ -353,6 +355,7 @@ bool server_destroy(struct server *server)
     follower_destroy(server->follower);
     watch_destroy(server->watch);
     g_clear_pointer(&server->policy, policy_destroy);
+    g_clear_pointer(&server->plugin, plugin_destroy);
     state_destroy(server->state);
     g_hash_table_unref(server->waiters);
     g_hash_table_unref(server->waiter_bytes);

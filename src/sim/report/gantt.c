@@ -119,7 +119,9 @@ static void draw_gantt(GString *out, const struct trace *trace, const struct con
     g_autoptr(GArray) boxes = boxes_in(trace, contender->replay, stretch);
     g_autoptr(GArray) free_rows = ranges_create();
     ranges_add(free_rows, 0, cpus - 1);
-    g_string_append_printf(out, "<h3>%s</h3>\n", contender->name);
+    g_string_append(out, "<h3>");
+    report_append_text(out, contender->name);
+    g_string_append(out, "</h3>\n");
     if (boxes->len > MAX_BOXES)
         g_string_append_printf(out, "<p>Only the first %d of %u jobs are drawn.</p>\n", MAX_BOXES,
                                boxes->len);

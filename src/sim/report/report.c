@@ -26,11 +26,20 @@ static const char head[] =
     ".w0{--c:#8fbfe0}.w1{--c:#4a86b8}.w2{--c:#e8a33d}.w3{--c:#c7432b}\n"
     "</style></head><body>\n<h1>Scheduling policies compared</h1>\n";
 
-static void append_text(GString *out, const char *text)
+void report_append_text(GString *out, const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     g_autofree char *escaped = g_markup_escape_text(valid, -1);
     g_string_append(out, escaped);
+}
+
+static void append_name(GString *out, const struct comparison *comparison, size_t index)
+{
+    const struct contender *contender = &comparison->contenders[index];
+    g_string_append_printf(out, "<i class='s%zu'></i>", index);
+    report_append_text(out, contender->name);
+    if (contender->plugin && contender->plugin->faults)
+        g_string_append_printf(out, " (%" PRIu64 " faults)", contender->plugin->faults);
 }
 
 static void append_table(GString *out, const struct comparison *comparison)
@@ -40,14 +49,14 @@ static void append_table(GString *out, const struct comparison *comparison)
                          "<th>Longest<th>Utilisation<th>Makespan\n");
     for (size_t i = 0; i < comparison->count; i++) {
         const struct measures *of = &comparison->contenders[i].measures;
+        g_string_append(out, "<tr><th>");
+        append_name(out, comparison, i);
         g_string_append_printf(
-            out,
-            "<tr><th><i class='s%zu'></i>%s<td>%" PRIu64 "<td>%" PRIu64
-            "<td>%.1f<td>%s<td>%s<td>%s<td>%s<td>%.1f%%<td>%s\n",
-            i, comparison->contenders[i].name, of->jobs, of->dropped, of->mean_bounded_slowdown,
-            span_text(of->mean_wait).text, span_text((double)of->median_wait).text,
-            span_text((double)of->p95_wait).text, span_text((double)of->max_wait).text,
-            100 * of->utilisation, span_text((double)of->makespan).text);
+            out, "<td>%" PRIu64 "<td>%" PRIu64 "<td>%.1f<td>%s<td>%s<td>%s<td>%s<td>%.1f%%<td>%s\n",
+            of->jobs, of->dropped, of->mean_bounded_slowdown, span_text(of->mean_wait).text,
+            span_text((double)of->median_wait).text, span_text((double)of->p95_wait).text,
+            span_text((double)of->max_wait).text, 100 * of->utilisation,
+            span_text((double)of->makespan).text);
     }
     g_string_append(out, "</table></div>\n<p>A job's bounded slowdown is its wait and run time "
                          "together, over its run time or 10 seconds, whichever is more.</p>\n");
@@ -56,9 +65,11 @@ static void append_table(GString *out, const struct comparison *comparison)
 static void open_section(GString *out, const char *title, const struct comparison *comparison)
 {
     g_string_append_printf(out, "<h2>%s</h2>\n<p class='key'>", title);
-    for (size_t i = 0; i < comparison->count; i++)
-        g_string_append_printf(out, "<span><i class='s%zu'></i>%s</span> ", i,
-                               comparison->contenders[i].name);
+    for (size_t i = 0; i < comparison->count; i++) {
+        g_string_append(out, "<span>");
+        append_name(out, comparison, i);
+        g_string_append(out, "</span> ");
+    }
     g_string_append(out, "</p>\n");
 }
 
@@ -66,9 +77,9 @@ GString *report_html(const struct comparison *comparison)
 {
     GString *out = g_string_new(head);
     g_string_append(out, "<p>Simulated: ");
-    append_text(out, comparison->source);
+    report_append_text(out, comparison->source);
     g_string_append(out, ", on ");
-    append_text(out, comparison->cluster);
+    report_append_text(out, comparison->cluster);
     g_string_append(out, ".</p>\n");
     append_table(out, comparison);
     open_section(out, "Distribution of waits", comparison);

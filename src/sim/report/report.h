@@ -1,6 +1,7 @@
 /* One self-contained page that compares the replays of a trace. */
 #pragma once
 
+#include "model/plugin.pb-c.h"
 #include "sim/measures.h"
 
 /* One policy's replay. */
@@ -8,6 +9,7 @@ struct contender {
     const char *name;
     struct replay *replay;
     struct measures measures;
+    const PluginStatus *plugin; /* may be NULL */
 };
 
 enum {
@@ -23,6 +25,9 @@ struct comparison {
 };
 
 GString *report_html(const struct comparison *comparison);
+
+/* Appends it as HTML. */
+void report_append_text(GString *out, const char *text);
 
 /* "45 s", "12 min", "3.5 h" or "2.1 d". */
 struct span_text {

@@ -23,6 +23,21 @@ static void load_prediction(struct conf_load *load, struct conf_values values)
     load->cluster->policy->prediction = prediction;
 }
 
+static bool load_plugin(struct conf_load *load, struct conf_values values, GError **error)
+{
+    const struct conf_value *path = conf_given(values, "PolicyPlugin");
+    if (!path || !*path->text)
+        return true;
+    if (!g_str_has_suffix(path->text, ".lua") && !g_str_has_suffix(path->text, ".so"))
+        return conf_fail(error, path->place,
+                         "PolicyPlugin is a file that ends in .lua or .so, not %s", path->text);
+    PolicyPlugin *plugin = arena_message(load->arena, &policy_plugin__descriptor);
+    plugin->path = conf_path_beside(load->arena, load->site->conf_path, path->text);
+    plugin->timeout = (uint32_t)MAX(conf_number(values, "PolicyPluginTimeout"), 1);
+    load->cluster->policy->plugin = plugin;
+    return true;
+}
+
 bool conf_load_own(struct conf_load *load, GError **error)
 {
     const struct conf_file *file =
@@ -36,6 +51,8 @@ bool conf_load_own(struct conf_load *load, GError **error)
         policy->default_qos = FIRST_QOS;
     policy->owners_restricted = conf_number(file->latest, "RestrictOwners");
     load_prediction(load, file->latest);
+    if (!load_plugin(load, file->latest, error))
+        return false;
     load->detects_hardware = conf_number(file->latest, "DetectHardware");
     if (load->detects_hardware &&
         (conf_has_word(load->values, "SelectType", "linear") ||

@@ -213,6 +213,8 @@ static const struct conf_key crane_keys[] = {
     HONOURED("RestrictOwners", BOOL),
     HONOURED("Personal", BOOL),
     HONOURED("PersonalNetwork", BOOL),
+    HONOURED("PolicyPlugin", TEXT),
+    HONOURED("PolicyPluginTimeout", U16),
     HONOURED("Port", U16),
     HONOURED("Prediction", BOOL),
     HONOURED("PredictionPatience", DURATION),

@@ -9,6 +9,7 @@
 #include "ctld/policy/rank/accrual.h"
 #include "ctld/policy/rank/factors.h"
 #include "ctld/policy/shapes.h"
+#include "ctld/policy/steer/steer.h"
 #include "ctld/policy/timers.h"
 #include "ctld/state/ledger.h"
 
@@ -73,6 +74,10 @@ static void calculate(struct policy *policy)
     if (order_is_predictive(policy)) {
         ranking->overdue_since = policy->now - order_patience(policy);
         period = period ? period : MIN(order_patience(policy), DEFAULT_PERIOD_SECONDS);
+    }
+    if (steer_orders(policy)) {
+        uint32_t own = steer_begin_round(policy);
+        period = period ? period : own;
     }
     timer_set(policy, &ranking->timer, period ? policy->now + period : TIME_NEVER);
     policy->ranking_round++;

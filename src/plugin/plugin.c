@@ -91,8 +91,8 @@ static bool start(struct plugin *plugin, int64_t patience_us, GError **error)
         return fail(error, "%s", hello.answer.fault);
     }
     if (plugin->status.state == PLUGIN_STATUS__STATE__OFF) {
-        plugin->adviser.ranks = plugin->status.ranks = hello.answer.ranks != 0;
-        plugin->adviser.chooses = plugin->status.chooses = hello.answer.chooses != 0;
+        plugin->status.ranks = plugin->adviser.ranks = hello.answer.ranks;
+        plugin->status.chooses = plugin->adviser.chooses = hello.answer.chooses;
     }
     plugin->status.state = PLUGIN_STATUS__STATE__RUNNING;
     return true;

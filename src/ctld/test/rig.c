@@ -3,6 +3,7 @@
 #include "ctld/policy/actions.h"
 #include "ctld/policy/nodes.h"
 #include "ctld/policy/runs.h"
+#include "ctld/policy/steer/steer.h"
 #include "ctld/policy/submit.h"
 #include "ctld/state/state.h"
 #include "model/devices.h"
@@ -113,6 +114,7 @@ void rig_start_alone(struct rig *rig)
     rig->policy = policy_create(rig->state, (struct policy_host){append, observe, rig}, rig->now);
     rig->policy->budget = rig->budget;
     policy_set_agency(rig->policy, rig->agency);
+    steer_attach(rig->policy, rig->adviser);
     g_assert_true(policy_configure(rig->policy, rig->cluster, NULL));
 }
 

@@ -19,6 +19,7 @@ struct rig {
     struct budget budget; /* of planning; at first there is none */
     void (*before_record)(struct rig *rig, const Record *record);
     struct policy_agency agency; /* whose `arg` is the rig */
+    struct adviser *adviser;     /* may be NULL */
 };
 
 /* An empty configuration, to be filled in before rig_start. */

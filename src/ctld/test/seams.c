@@ -11,6 +11,7 @@
 #include "ctld/test/ranking.h"
 #include "ctld/test/rig_accounts.h"
 #include "ctld/test/topology_rig.h"
+#include "ctld/test/whims.h"
 #include "ctld/test/workload.h"
 #include "ctld/test/workload_plan.h"
 #include "util/message.h"
@@ -21,6 +22,7 @@ struct history {
     size_t victims;
     size_t components;
     size_t reserved;
+    bool has_plugin;
 };
 
 static void check_record(struct rig *rig, const Record *record)
@@ -200,6 +202,8 @@ static void run_history(struct history *history, uint32_t seed)
     g_test_message("seed %u", seed);
     rig_init(rig);
     rig->before_record = check_record;
+    struct whims whims = whims_of(random);
+    rig->adviser = history->has_plugin ? &whims.adviser : NULL;
     if (one_in(random, 3))
         rig->budget = (struct budget){.per_plan = 3000, .per_second = 50};
     workload_configure(rig, random);
@@ -248,10 +252,19 @@ static void test_histories(void)
     g_assert_cmpuint(MIN(history.victims, MIN(history.components, history.reserved)), >, seeds / 2);
 }
 
+static void test_histories_with_plugin(void)
+{
+    struct history history = {.has_plugin = true};
+    for (uint32_t seed = 1; seed <= (g_test_slow() ? 1000 : 25); seed++)
+        run_history(&history, seed);
+    g_assert_cmpuint(MIN(history.victims, MIN(history.components, history.reserved)), >, 0);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/seams/every-policy-at-once", test_histories);
     g_test_add_func("/seams/rare-histories", test_rare_histories);
+    g_test_add_func("/seams/random-plugin", test_histories_with_plugin);
     return g_test_run();
 }

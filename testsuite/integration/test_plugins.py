@@ -158,7 +158,8 @@ def test_a_reconfiguration_loads_it_if_it_is_sound(cluster):
     cluster.restart()
     assert "off until scontrol reconfigure" in status(cluster)
     assert order_of(cluster, "3", "1") == ["3", "1"]
-    assert use(cluster, "").returncode == 0
+    cluster.configure()
+    cluster.out("scontrol", "reconfigure")
     assert "plug-in" not in status(cluster)
     assert "crane-policy" not in cluster.programs().values()
 
@@ -207,12 +208,15 @@ def test_a_crash_ends_only_its_own_process(cluster):
 
 
 def test_one_that_hangs_is_ended_and_none_is_left_behind(cluster):
-    path = build(cluster, "hang.so", "static double rank(const struct crane_job *j) {pause();}")
+    body = 'static double rank(const struct crane_job *j) {write(1, "zzz", 3); pause();}'
+    path = build(cluster, "hang.so", body)
     assert use(cluster, path, own="").returncode == 0
     assert order_of(cluster, "1") == ["1"]
     assert "its last fault  it did not answer in time" in status(cluster)
     assert use(cluster, path).returncode == 0
+    before = cluster.log().count("hang.so: zzz")
     with cluster.popen("sbatch", "--wrap", "true") as submission:
+        wait_until(lambda: cluster.log().count("hang.so: zzz") > before, "it hangs again")
         cluster.kill(signum=signal.SIGKILL)
         submission.kill()
     wait_until(lambda: "crane-policy" not in cluster.programs().values(), "the runner has ended")

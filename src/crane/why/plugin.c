@@ -14,17 +14,17 @@ bool why_explain_plugin(struct inquiry *inquiry)
         return false;
     if (!runs)
         why_say(inquiry, "The policy plug-in %s is off, so Crane's own order holds.", path);
-    else if (row->n_plugin_score)
+    else if (*row->plugin_score)
         why_say(inquiry,
                 "The policy plug-in %s orders the queue, highest score first. It gives this job, "
-                "or an older one like it, %.10g.",
-                path, *row->plugin_score);
+                "or an older one like it, %s.",
+                path, row->plugin_score);
     else
         why_say(inquiry,
                 "The policy plug-in %s has not scored it, so it follows the jobs that have a "
                 "score, by priority.",
                 path);
-    bool is_scored = runs && row->n_plugin_score;
+    bool is_scored = runs && *row->plugin_score;
     if (!is_scored && *status->last_fault)
         why_say(inquiry, "The plug-in's last fault: %s", status->last_fault);
     return is_scored;

@@ -178,7 +178,7 @@ static void fill_score(JobRow *row, const struct listing *listing, const struct 
     const struct entry *entry = reason_best_entry(job);
     double score = entry ? steer_known_score(listing->policy, entry) : NAN;
     if (!isnan(score))
-        arena_append(listing->arena, row, plugin_score, score);
+        row->plugin_score = arena_printf(listing->arena, "%.10g", score);
 }
 
 static void fill_standing(JobRow *row, struct listing *listing, const struct job *job)

@@ -158,6 +158,20 @@ static void test_long_queue(void)
     g_assert_cmpuint(helper.questions, ==, 0);
 }
 
+/* An administrator may later resume a job on slots that are taken, so this is checked at starts. */
+static void check_slots_are_free(const struct state *state, const Allocation *allocation)
+{
+    for (size_t i = 0; i < allocation->n_shares; i++) {
+        const Share *share = allocation->shares[i];
+        g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+        g_assert_true(state_collect_nodes(state, share->nodes, nodes) && nodes->len);
+        for (size_t j = 0; j < nodes->len; j++) {
+            const struct node *node = nodes->pdata[j];
+            g_assert_true(ranges_contain_all(RANGES_OF(node->free_slots), RANGES(share, slots)));
+        }
+    }
+}
+
 static void check_start(struct rig *rig, const Record *record)
 {
     if (record->what_case != RECORD__WHAT_STARTED)
@@ -181,6 +195,7 @@ static void check_start(struct rig *rig, const Record *record)
     for (size_t i = 0; required->len <= nodes->len && i < required->len; i++)
         g_assert_true(g_ptr_array_find(nodes, required->pdata[i], NULL));
     g_assert_cmpuint(chosen->allocation->cpus, >=, resources->overcommit ? 1 : resources->tasks);
+    check_slots_are_free(rig->state, chosen->allocation);
     g_assert_true(quotas_allow(rig, job, partition, chosen));
     promises_check_reservations(rig, job, chosen);
 }
@@ -189,10 +204,6 @@ static void check_nothing_is_overbooked(const struct state *state)
 {
     for (size_t i = 0; i < state->nodes->len; i++) {
         const struct node *node = state->nodes->pdata[i];
-        uint32_t slots = 0;
-        FOR_EACH_TENANT (tenant, node)
-            slots += tenant->slots;
-        g_assert_cmpuint(slots + ranges_size(RANGES_OF(node->free_slots)), ==, node->config->slots);
         g_assert_cmpuint(node->used_memory_mib, <=, node->config->memory_mib);
         for (size_t j = 0; j < node->config->n_gres; j++)
             g_assert_cmpuint(node->gres[j].used, <=, node->config->gres[j]->count);

@@ -26,7 +26,7 @@ static void load_prediction(struct conf_load *load, struct conf_values values)
 static bool load_plugin(struct conf_load *load, struct conf_values values, GError **error)
 {
     const struct conf_value *path = conf_given(values, "PolicyPlugin");
-    if (!path || !*path->text)
+    if (!path)
         return true;
     if (!g_str_has_suffix(path->text, ".lua") && !g_str_has_suffix(path->text, ".so"))
         return conf_fail(error, path->place,

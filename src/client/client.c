@@ -278,6 +278,50 @@ bool crane_report_readings(CraneClient *client, const Readings *readings, GError
     return call(client, &request, REPEAT_READ, REPLY__RESULT__NOT_SET, error);
 }
 
+const GuestNews *crane_watch_guests(CraneClient *client, const WatchGuests *watch, GError **error)
+{
+    Request request = REQUEST(WATCH_GUESTS, watch_guests, (WatchGuests *)watch);
+    const Reply *reply = call(client, &request, REPEAT_WAIT, REPLY__RESULT_GUEST_NEWS, error);
+    return reply ? reply->guest_news : NULL;
+}
+
+bool crane_report_loans(CraneClient *client, const ReportLoans *report, GError **error)
+{
+    Request request = REQUEST(REPORT_LOANS, report_loans, (ReportLoans *)report);
+    return call(client, &request, REPEAT_NEVER, REPLY__RESULT__NOT_SET, error);
+}
+
+bool crane_move_nodes(CraneClient *client, const MoveNodes *move, GError **error)
+{
+    Request request = REQUEST(MOVE_NODES, move_nodes, (MoveNodes *)move);
+    return call(client, &request, REPEAT_NEVER, REPLY__RESULT__NOT_SET, error);
+}
+
+const Borrower *crane_get_borrower(CraneClient *client, GError **error)
+{
+    Request request = REQUEST(GET_BORROWER, get_borrower, true);
+    const Reply *reply = call(client, &request, REPEAT_READ, REPLY__RESULT_BORROWER, error);
+    return reply ? reply->borrower : NULL;
+}
+
+bool crane_list_first_jobs(CraneClient *client, const JobFilter *filter, uint64_t fields,
+                           size_t enough, GPtrArray *rows, GError **error)
+{
+    ListJobs list = LIST_JOBS__INIT;
+    list.filter = (JobFilter *)filter;
+    list.fields = fields;
+    Request request = REQUEST(LIST_JOBS, list_jobs, &list);
+    do {
+        const Reply *reply = call(client, &request, REPEAT_READ, REPLY__RESULT_JOBS, error);
+        if (!reply)
+            return false;
+        if (!delta_read(&job_row__descriptor, reply->jobs->rows, client->results, rows))
+            return check_reply(client, NULL, REPLY__RESULT_JOBS, error);
+        list.cursor = reply->jobs->next;
+    } while (list.cursor && rows->len < enough);
+    return true;
+}
+
 bool crane_judge(CraneClient *client, const Dependency *dependency, TermState *verdict,
                  GError **error)
 {

@@ -89,6 +89,16 @@ bool crane_list_job_groups(CraneClient *client, GPtrArray *groups, GError **erro
 
 bool crane_report_readings(CraneClient *client, const Readings *readings, GError **error);
 
+/* See proto/guests.proto. The first waits through restarts of the controller. */
+const GuestNews *crane_watch_guests(CraneClient *client, const WatchGuests *watch, GError **error);
+bool crane_report_loans(CraneClient *client, const ReportLoans *report, GError **error);
+bool crane_move_nodes(CraneClient *client, const MoveNodes *move, GError **error);
+const Borrower *crane_get_borrower(CraneClient *client, GError **error);
+
+/* As crane_list_jobs, but it asks for no further page once it has so many rows. */
+bool crane_list_first_jobs(CraneClient *client, const JobFilter *filter, uint64_t fields,
+                           size_t enough, GPtrArray *rows, GError **error);
+
 /* How the dependency stands now. It waits through restarts of the controller. */
 bool crane_judge(CraneClient *client, const Dependency *dependency, TermState *verdict,
                  GError **error);

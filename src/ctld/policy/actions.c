@@ -154,6 +154,9 @@ static bool set_paused(const struct act *act, GError **error)
 {
     const struct job *job = act->job;
     bool pauses = act->request->action == ACT_ON_JOBS__ACTION__SUSPEND;
+    if (job_is_guest(job) && job_holds_nodes(job))
+        return refuse(error, STATUS__UNSUPPORTED, "another system runs job %u, and cannot pause it",
+                      job->id);
     if (act->request->in_place)
         return pauses ? stop_in_place(act, error) : resume_in_place(act, error);
     if ((!caller_manages(act->caller, job) &&

@@ -77,7 +77,7 @@ static int64_t review_running(struct policy *policy, struct job *job)
 /* A job that has been told to stop ends once neither its script nor any step runs. */
 static int64_t review_completing(struct policy *policy, struct job *job)
 {
-    if (job->steps || job_runs_script(job))
+    if (job->steps || job_runs_script(job) || (job_is_guest(job) && !job->progress.script_ended))
         return TIME_NEVER;
     if (job->progress.duties)
         return duties_close(policy, job);

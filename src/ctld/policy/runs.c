@@ -220,7 +220,8 @@ void runs_evict(struct policy *policy, const struct node *node, const char *deta
     for (size_t i = 0; i < jobs->len; i++) {
         const struct job *job = jobs->pdata[i];
         bool here = runs_script_on(job, node->config->name);
-        if (here && !(presence && presence->responding))
+        if ((here && !(presence && presence->responding)) ||
+            (job_is_guest(job) && !job->progress.script_ended))
             runs_lose(policy, job, detail);
         else if (!job->progress.completing &&
                  (here || job_is_preparing(job) || !job_spec(job)->survive_node_failure))

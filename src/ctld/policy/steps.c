@@ -20,6 +20,8 @@ struct step_end {
 
 bool steps_check_job(const struct caller *caller, const struct job *job, GError **error)
 {
+    if (job_is_guest(job))
+        return refuse(error, STATUS__UNSUPPORTED, "another system runs job %u", job->id);
     if (caller->uid != job->uid)
         return refuse(error, STATUS__NOT_OWNER, "job %u is another user's", job->id);
     if (job_is_waiting(job))

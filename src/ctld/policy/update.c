@@ -138,6 +138,10 @@ static bool check_rights(const struct state *state, const struct caller *caller,
         return refuse(error, STATUS__JOB_IN_TRANSITION, "job %u is still being requeued", job->id);
     if (caller_is_operator(caller))
         return true;
+    if (job_is_guest(job) && (spec->annex.data != old->annex.data || (rules & STANDING) ||
+                              !message_equal(spec->resources, old->resources)))
+        return refuse(error, STATUS__NOT_ADMIN, "another system decides what job %u asks for",
+                      job->id);
     bool longer = job_holds_nodes(job) && spec->time_limit != old->time_limit &&
                   spec->time_limit > job_time_limit(job);
     if (((rules & ADMIN_ONLY) && !caller->is_vouched_for) || longer ||

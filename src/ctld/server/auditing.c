@@ -43,9 +43,12 @@ static bool is_action(const struct server *server, const struct call *call, bool
     case REQUEST__CALL_WAIT_JOB:
     case REQUEST__CALL_CREATE_STEP:
     case REQUEST__CALL_JUDGE:
+    case REQUEST__CALL_WATCH_GUESTS:
+    case REQUEST__CALL_REPORT_LOANS:
         return false;
     case REQUEST__CALL_RELEASE_JOB:
-        return is_anothers(server, call, request->release_job->job);
+        return is_anothers(server, call, request->release_job->job) &&
+               !job_is_guest(state_job(server->state, request->release_job->job));
     case REQUEST__CALL_GET_PASS:
         return !request->get_pass->reader && is_anothers(server, call, request->get_pass->job);
     case REQUEST__CALL_GET_SCRIPT:

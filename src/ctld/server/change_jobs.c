@@ -7,6 +7,7 @@
 #include "ctld/policy/predict/advice.h"
 #include "ctld/policy/submit.h"
 #include "ctld/policy/update.h"
+#include "ctld/server/guests.h"
 #include "ctld/server/handlers.h"
 #include "ctld/server/orders.h"
 #include "ctld/server/room.h"
@@ -36,6 +37,8 @@ bool handle_submit(struct server *server, struct call *call, GError **error)
     bool adds_job = !submit->trial &&
                     !state_job_of_request(server->state, call->caller.uid, submit->request_id);
     size_t overhead = (submit->n_components + 1) * RECORD_OVERHEAD_BYTES;
+    if (!guests_check_submit(server, submit, error))
+        return false;
     if (adds_job && !room_check(server, codec_packed_size(submit) + overhead, error))
         return false;
     if (!submit_job(server->policy, &call->caller, submit, submitted, &subject, error)) {

@@ -13,6 +13,7 @@
 #include "ctld/policy/rights.h"
 #include "ctld/server/handlers.h"
 #include "ctld/server/plugins.h"
+#include "ctld/state/loans.h"
 #include "ctld/state/usage.h"
 #include "model/site.h"
 #include "proto/status.h"
@@ -96,6 +97,33 @@ static void fill_power(NodeRow *row, const NodeStatus *status, Arena *arena)
     row->config->address = status->address;
 }
 
+static char *describe_closure(const Loan *loan, Arena *arena)
+{
+    const char *how = loan->side == loan->wanted          ? "lent to"
+                      : loan->wanted == LOAN__SIDE__THEIRS ? "moving to"
+                                                           : "leaving";
+    return arena_printf(arena, "%s %s", how, loan->borrower);
+}
+
+static void fill_loan(NodeRow *row, const struct node *node, Arena *arena)
+{
+    const NodeConfig *config = node->config;
+    row->loan = node->status->loan;
+    if (loan_closes_node(row->loan)) {
+        row->drain = true;
+        row->reason_time = *row->reason ? row->reason_time : row->loan->since;
+        row->reason = *row->reason ? row->reason : describe_closure(row->loan, arena);
+        return;
+    }
+    row->used_cpus = MIN(row->used_cpus + node_lent_slots(node) * node_cpus_per_slot(config),
+                         node_usable_slots(config) * node_cpus_per_slot(config));
+    row->used_memory_mib = MIN(row->used_memory_mib + row->loan->memory_mib, config->memory_mib);
+    for (size_t i = 0; i < config->n_gres; i++) {
+        if (node_lends_gres(node, i))
+            row->used_gres[i]->count = config->gres[i]->count;
+    }
+}
+
 static NodeRow *node_row(const struct server *server, const struct node *node, Arena *arena)
 {
     const struct seats *seats = server->policy->seats;
@@ -118,6 +146,8 @@ static NodeRow *node_row(const struct server *server, const struct node *node, A
     row->machine = presence->machine;
     fill_power(row, status, arena);
     fill_use(row, node, arena);
+    if (status->loan)
+        fill_loan(row, node, arena);
     fill_reservation(row, server->policy, node);
     row->planned = !*row->reservation && node_free_slots(node) &&
                    forecast_needs_seat(server->policy, seat_of(seats, node));

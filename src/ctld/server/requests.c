@@ -5,6 +5,7 @@
 #include "ctld/server/auditing.h"
 #include "ctld/server/follower.h"
 #include "ctld/server/groups.h"
+#include "ctld/server/guests.h"
 #include "ctld/server/handlers.h"
 #include "ctld/server/leadership.h"
 #include "ctld/server/outbox.h"
@@ -63,6 +64,10 @@ static const struct route {
     [REQUEST__CALL_CHANGE_JOB_GROUP] = {handle_change_job_group},
     [REQUEST__CALL_LIST_JOB_GROUPS] = {handle_list_job_groups, .only_reads = true},
     [REQUEST__CALL_REPORT_READINGS] = {handle_report_readings, .only_reads = true},
+    [REQUEST__CALL_WATCH_GUESTS] = {handle_watch_guests},
+    [REQUEST__CALL_REPORT_LOANS] = {handle_report_loans},
+    [REQUEST__CALL_MOVE_NODES] = {handle_move_nodes},
+    [REQUEST__CALL_GET_BORROWER] = {handle_get_borrower, .only_reads = true},
     [REQUEST__CALL_JUDGE] = {handle_judge},
     [REQUEST__CALL_SET_CRONTAB] = {handle_set_crontab, .needs_groups = true},
     [REQUEST__CALL_GET_CRONTAB] = {handle_get_crontab, .only_reads = true},

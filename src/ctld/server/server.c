@@ -9,6 +9,7 @@
 #include "ctld/server/events.h"
 #include "ctld/server/follower.h"
 #include "ctld/server/groups.h"
+#include "ctld/server/guests.h"
 #include "ctld/server/launch.h"
 #include "ctld/server/launchers.h"
 #include "ctld/server/leadership.h"
@@ -65,6 +66,8 @@ static void observe(const Record *record, void *arg)
     Record__WhatCase what = record->what_case;
     orders_follow(server, record);
     waiters_follow(server, record);
+    if (server->guests)
+        guests_follow(server, record);
     site_work_follow(server, record);
     predictor_follow(server->predictor, record);
     events_log(server->state, record);
@@ -358,6 +361,7 @@ bool server_destroy(struct server *server)
     g_clear_pointer(&server->plugin, plugin_destroy);
     state_destroy(server->state);
     g_hash_table_unref(server->waiters);
+    g_clear_pointer(&server->guests, guests_destroy);
     g_hash_table_unref(server->waiter_bytes);
     launchers_destroy(server->launchers);
     launch_destroy_cache(server->recent_blobs);

@@ -5,6 +5,7 @@
 #include "ctld/policy/nodes.h"
 #include "ctld/policy/runs.h"
 #include "ctld/policy/steps.h"
+#include "ctld/server/guests.h"
 #include "ctld/server/handlers.h"
 #include "ctld/server/launch.h"
 #include "ctld/server/launchers.h"
@@ -257,6 +258,8 @@ bool handle_release_job(struct server *server, struct call *call, GError **error
     const struct job *job = find_job(server, call, request->job, error);
     if (!job || !actions_check_owner(&call->caller, job, error))
         return false;
+    if (job_is_guest(job))
+        return guests_release(server, call, job, error);
     if (job_has_script(job))
         return refuse(error, STATUS__UNSUPPORTED, "job %u ends with its script", job->id);
     if (job_state_is_final(job->progress.state))

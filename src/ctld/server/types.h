@@ -82,6 +82,7 @@ struct server {
     unsigned frames_in_turn;
     int64_t last_pass_end; /* 0 if it was cut short */
     struct launchers *launchers;
+    struct guests *guests; /* NULL until a borrower watches */
     struct user_ids *user_ids;
     struct predictor *predictor;
     struct plugin *plugin; /* may be NULL */

@@ -48,6 +48,7 @@ static NodeStatus *first_status(const NodeConfig *config, const struct node *old
 {
     NodeStatus status = NODE_STATUS__INIT;
     if (old) {
+        status.loan = old->status->loan;
         status.registered = old->status->registered;
         status.boot_id = old->status->boot_id;
         status.boot_time = old->status->boot_time;
@@ -128,6 +129,8 @@ void cluster_set_node_status(struct state *state, const NodeStatus *status)
     struct node *node = state_node(state, status->name);
     g_autofree NodeStatus *old = node->status;
     node->status = message_clone(status);
+    if (old->loan || node->status->loan)
+        usage_recount(node);
 }
 
 void cluster_set_node_config(struct state *state, const NodeConfig *config)

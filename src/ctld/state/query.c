@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ctld/state/loans.h"
 #include "util/hostlist.h"
 
 struct partition *state_partition(const struct state *state, const char *name)
@@ -194,7 +195,7 @@ bool node_is_in_service(const struct node *node)
 {
     const NodeStatus *status = node->status;
     return !status->down && !status->drain && !status->failing && !status->future &&
-           !status->invalid;
+           !status->invalid && !loan_closes_node(status->loan);
 }
 
 static int compare_step_id(const void *id, const void *step)

@@ -123,6 +123,11 @@ static inline bool job_has_script(const struct job *job)
     return job_spec(job)->kind == JOB_SPEC__KIND__SCRIPT;
 }
 
+static inline bool job_is_guest(const struct job *job)
+{
+    return job_spec(job)->kind == JOB_SPEC__KIND__GUEST;
+}
+
 /* Whether it holds nodes, and has not begun. */
 static inline bool job_is_preparing(const struct job *job)
 {

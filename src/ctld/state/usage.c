@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ctld/state/loans.h"
 #include "ctld/state/query.h"
 #include "model/devices.h"
 
@@ -173,12 +174,17 @@ void usage_recount(struct node *node)
         charge(node, tenant);
     for (size_t i = 0; node->pledges && i < node->pledges->len; i++)
         charge_pledge(node, &g_array_index(node->pledges, struct tenant, i));
+    if (node_loan(node))
+        loans_charge(node);
 }
 
 void usage_add_tenant(struct node *node, const struct tenant *tenant)
 {
     g_array_append_vals(node->tenants, tenant, 1);
-    charge(node, tenant);
+    if (node_loan(node)) /* the borrower's part is whichever slots are left */
+        usage_recount(node);
+    else
+        charge(node, tenant);
 }
 
 struct arrival {

@@ -66,6 +66,7 @@ extern const struct conf_table conf_cgroup_keys;
 extern const struct conf_table conf_container_keys;
 extern const struct conf_table conf_topology_keys;
 extern const struct conf_table conf_crane_keys;
+extern const struct conf_table conf_kubernetes_keys;
 
 #define LOG_STAMPS "iso8601,iso8601_ms,rfc3339,rfc5424,rfc5424_ms,short"
 

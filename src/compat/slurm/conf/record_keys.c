@@ -196,6 +196,44 @@ static const struct conf_key topology_keys[] = {
     HONOURED("SwitchName", TEXT, .repeats = true, .record = &switch_table),
 };
 
+static const struct conf_key side_keys[] = {
+    HONOURED("Side", TEXT),
+};
+static const struct conf_table side_table = {side_keys, G_N_ELEMENTS(side_keys)};
+
+static const struct conf_key namespace_keys[] = {
+    HONOURED("Account", TEXT),
+    HONOURED("Partition", TEXT),
+    HONOURED("QOS", TEXT),
+    HONOURED("User", TEXT),
+};
+static const struct conf_table namespace_table = {namespace_keys, G_N_ELEMENTS(namespace_keys)};
+
+static const struct conf_key resource_keys[] = {
+    HONOURED("Gres", TEXT),
+};
+static const struct conf_table resource_table = {resource_keys, G_N_ELEMENTS(resource_keys)};
+
+static const struct conf_key kubernetes_keys[] = {
+    HONOURED("Balance", BOOL, .fallback = "no"),
+    HONOURED("CAFile", TEXT),
+    HONOURED("Certificate", TEXT),
+    HONOURED("IdleTime", U32, .fallback = "300", .unit = "sec"),
+    HONOURED("MaxGrace", U32, .fallback = "120", .unit = "sec"),
+    HONOURED("MinCraneNodes", U32, .fallback = "0"),
+    HONOURED("MinKubernetesNodes", U32, .fallback = "0"),
+    HONOURED("Namespace", TEXT, .repeats = true, .record = &namespace_table),
+    HONOURED("Nodes", TEXT, .repeats = true, .record = &side_table),
+    HONOURED("PageSize", U16, .fallback = "500"),
+    HONOURED("PrivateKey", TEXT),
+    HONOURED("Resource", TEXT, .repeats = true, .record = &resource_table),
+    HONOURED("SchedulerName", TEXT, .fallback = "crane"),
+    HONOURED("Server", TEXT),
+    HONOURED("StayTime", U32, .fallback = "900", .unit = "sec"),
+    HONOURED("TokenFile", TEXT),
+    HONOURED("WaitTime", U32, .fallback = "60", .unit = "sec"),
+};
+
 static const struct conf_key crane_keys[] = {
     HONOURED("MaxSupervisors", U32),
     HONOURED("AccountingBacklog", TEXT),
@@ -250,4 +288,5 @@ const struct conf_table conf_partition_keys = {partition_keys, G_N_ELEMENTS(part
 const struct conf_table conf_gres_keys = {gres_keys, G_N_ELEMENTS(gres_keys)};
 const struct conf_table conf_cgroup_keys = {cgroup_keys, G_N_ELEMENTS(cgroup_keys)};
 const struct conf_table conf_topology_keys = {topology_keys, G_N_ELEMENTS(topology_keys)};
+const struct conf_table conf_kubernetes_keys = {kubernetes_keys, G_N_ELEMENTS(kubernetes_keys)};
 const struct conf_table conf_crane_keys = {crane_keys, G_N_ELEMENTS(crane_keys)};

@@ -35,6 +35,8 @@ uint32_t duties_plan(const struct policy *policy, const struct job *job, const P
     bool opens = scripts->n_node_prologs || scripts->contains, boots = reboots_nodes(policy, job);
     if (policy->seats->sleepers)
         state_visit_nodes(policy->state, placement->allocation->nodes, note_sleeper, &boots);
+    if (job_is_guest(job))
+        return boots ? DUTY_BOOT : 0;
     bool awaits_others = job->components && (policy->seats->sleepers || boots);
     return (scripts->n_controller_prologs ? DUTY_CONTROLLER_PROLOG : 0) | (boots ? DUTY_BOOT : 0) |
            (opens || awaits_others ? DUTY_PROLOG : 0) |

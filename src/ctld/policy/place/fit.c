@@ -4,6 +4,7 @@
 
 #include "ctld/policy/place/pick.h"
 #include "ctld/policy/place/wishes.h"
+#include "ctld/state/loans.h"
 #include "ctld/state/query.h"
 #include "ctld/state/usage.h"
 
@@ -168,6 +169,8 @@ static void foresee(struct vacancy *vacancy)
     vacancy->memory_mib = node_usable_memory(vacancy->node->config);
     if (vacancy->time == TIME_NEVER)
         return;
+    vacancy->slots -= MIN(vacancy->slots, node_lent_slots(vacancy->node));
+    vacancy->memory_mib -= MIN(vacancy->memory_mib, node_lent_memory(vacancy->node));
     FOR_EACH_TENANT (tenant, vacancy->node) {
         if (!stays(vacancy, tenant))
             continue;
@@ -194,6 +197,7 @@ static struct vacancy vacancy_of(const struct demand *demand, const struct node 
 static void look_ahead(struct vacancy *vacancy, struct node *copy)
 {
     *copy = (struct node){.config = vacancy->node->config,
+                          .status = vacancy->time == TIME_NEVER ? NULL : vacancy->node->status,
                           .tenants = g_array_new(false, false, sizeof(struct tenant))};
     FOR_EACH_TENANT (tenant, vacancy->node) {
         if (stays(vacancy, tenant))
@@ -234,10 +238,21 @@ static bool counts_suffice(const struct vacancy *vacancy, const struct load *loa
     return true;
 }
 
+/* All of a node's memory is all that its borrower leaves. */
+static struct cost cost_in(const struct vacancy *vacancy, const struct load *load)
+{
+    struct cost cost = fit_cost(vacancy->demand, vacancy->node->config, load);
+    const Memory *memory = vacancy->demand->resources->memory;
+    if (memory && memory->scope == MEMORY__SCOPE__WHOLE_NODE && vacancy->time != TIME_NEVER &&
+        node_lent_memory(vacancy->node) < cost.memory_mib)
+        cost.memory_mib -= node_lent_memory(vacancy->node);
+    return cost;
+}
+
 static bool has_room(const struct vacancy *vacancy, const struct load *load)
 {
     const struct demand *demand = vacancy->demand;
-    struct cost cost = fit_cost(demand, vacancy->node->config, load);
+    struct cost cost = cost_in(vacancy, load);
     if (cost.slots > vacancy->slots || cost.memory_mib > vacancy->memory_mib ||
         !counts_suffice(vacancy, load))
         return false;
@@ -317,7 +332,7 @@ Share *fit_grant(const struct demand *demand, const struct node *node, bool as_e
     __attribute__((cleanup(copy_clear))) struct node copy = {0};
     if (as_empty)
         look_ahead(&vacancy, &copy);
-    struct cost cost = fit_cost(demand, node->config, load);
+    struct cost cost = cost_in(&vacancy, load);
     if (demand->whole_nodes) {
         cost.slots = vacancy.slots;
         cost.cpus = cost.slots * node_cpus_per_slot(node->config);

@@ -1,6 +1,7 @@
 #include "ctld/policy/place/spare.h"
 
 #include "ctld/policy/place/claims.h"
+#include "ctld/state/loans.h"
 #include "ctld/state/query.h"
 #include "ctld/state/usage.h"
 
@@ -99,7 +100,9 @@ static void look_at(const struct survey *survey, int64_t time, struct ceiling *c
     left.slots = node_usable_slots(node);
     left.memory_mib = node_usable_memory(node);
     for (size_t entry = 0; entry < node->n_gres; entry++)
-        left.gres[entry] = node->gres[entry]->count;
+        left.gres[entry] = node_lends_gres(survey->seat->node, entry) ? 0 : node->gres[entry]->count;
+    lower(&left.slots, node_lent_slots(survey->seat->node));
+    lower(&left.memory_mib, node_lent_memory(survey->seat->node));
     leave_tenants(survey, time, &left);
     leave_claims(survey, time, &left);
     if (survey->slots)

@@ -4,6 +4,7 @@
 #include "ctld/policy/nodes.h"
 #include "ctld/policy/place/calendar.h"
 #include "ctld/policy/place/holdings.h"
+#include "ctld/state/loans.h"
 #include "model/reservation.h"
 
 /* Floors, reservations and the plan change with no word to the node. */
@@ -57,6 +58,8 @@ int64_t idle_deadline(struct policy *policy, const struct plug *plug)
     uint32_t excluded = exclusions ? exclusions->states : 0;
     if (plug->is_excluded || plug->idle_time == TIME_UNLIMITED ||
         (excluded & lasting_states(policy, node)))
+        return TIME_NEVER;
+    if (node_loan(node) && (loan_closes_node(node_loan(node)) || node_loan(node)->lodgers))
         return TIME_NEVER;
     /* A snapshot does not keep when the node was last busy. Times were rounded down. */
     int64_t since = MAX(MAX(node->last_busy, node->status->switch_time), policy->start_time);

@@ -119,6 +119,8 @@ PreemptMode rules_mode(const struct state *state, const struct job *job)
     PreemptMode mode = configured_mode(state, job);
     if (mode == PREEMPT_MODE__PREEMPT_SUSPEND && job->components)
         return PREEMPT_MODE__PREEMPT_NEVER;
+    if (mode == PREEMPT_MODE__PREEMPT_SUSPEND && job_is_guest(job))
+        return PREEMPT_MODE__PREEMPT_CANCEL;
     bool may_requeue = choice_resolve(job_spec(job)->requeue, state->cluster->policy->requeue);
     return mode == PREEMPT_MODE__PREEMPT_REQUEUE && !may_requeue ? PREEMPT_MODE__PREEMPT_CANCEL
                                                                  : mode;

@@ -60,6 +60,7 @@ include src/clerk/Local.am
 include src/gw/Local.am
 include src/crane/Local.am
 include contribs/pam/Local.am
+include contribs/scow/Local.am
 include src/manual/Local.am
 include testsuite/Local.am
 include contribs/packaging/Local.am

@@ -100,12 +100,12 @@ fi
 
 %preun controller
 if [ "$1" = 0 ] && [ -d /run/systemd/system ]; then
-    systemctl disable --now cranectld cranedbd cranegw || :
+    systemctl disable --now cranectld cranedbd cranegw cranescow || :
 fi
 
 %postun controller
 if [ -d /run/systemd/system ] && systemctl daemon-reload && [ "$1" != 0 ]; then
-    systemctl try-restart cranectld cranedbd cranegw || :
+    systemctl try-restart cranectld cranedbd cranegw cranescow || :
 fi
 
 %files client -f lists/client

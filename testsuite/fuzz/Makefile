@@ -1,7 +1,7 @@
 # The instrumented program, made in a finished build's folder "fuzz" by the script beside this.
 # Only what parses is compiled again: the rest comes from the build's libraries.
 here := $(dir $(firstword $(MAKEFILE_LIST)))
-VPATH = $(here)../../src $(here)
+VPATH = $(here)../../src $(here) $(here)../..
 
 parsers = \
 	util/arena.c util/hostlist.c util/ranges.c util/text.c model/expression.c \
@@ -18,6 +18,7 @@ parsers = \
 	compat/slurm/trace/*.c sim/lines.c sim/swf.c sim/trace.c
 found = $(patsubst $(1)%.c,fuzz/%.o,$(wildcard $(addprefix $(1),$(2))))
 parser_objects = $(call found,$(here)../../src/,$(parsers))
+parser_objects += $(call found,$(here)../../,contribs/scow/script.c contribs/scow/grpc/*.c)
 target_objects = $(call found,$(here),*.c)
 
 flags := $(shell $(MAKE) -s --no-print-directory print-compile-flags)
@@ -26,13 +27,14 @@ sanitize = -fsanitize=fuzzer,address,undefined -fno-sanitize=pointer-overflow -f
 # The stack's depth varies with its random start, and would lead each run to other inputs.
 coverage = -fno-sanitize-coverage=stack-depth
 libraries := $(shell pkg-config --libs glib-2.0 libprotobuf-c json-c yaml-0.1 libxxhash libmicrohttpd zlib)
+libraries += $(shell pkg-config --libs libnghttp2)
 
 fuzz/fuzz: $(target_objects) $(parser_objects) $(wildcard lib*.a)
 	$(AR) crT fuzz/parsers.a $(parser_objects)
 	clang $(sanitize) -o $@ $(target_objects) -Wl,--gc-sections,--wrap=exit,--wrap=open64 \
 		-Wl,--start-group fuzz/parsers.a libslurm-rest.a liblsf-compat.a libslurm-compat.a \
 		libslurm-wire.a libsim.a libhttp.a libctld.a libcrane.a libproto.a libmodel.a libutil-crane.a \
-		-Wl,--end-group $(libraries) -lm
+		libscow.a -Wl,--end-group $(libraries) -lm
 	$(RM) fuzz/parsers.a
 
 fuzz/%.o: %.c

@@ -32,6 +32,7 @@ static const struct {
     {"formats", format_parsers},
     {"journal", journal_parsers},
     {"frames", frame_parsers},
+    {"grpc", grpc_parsers},
 };
 
 static const struct parser *parsers;

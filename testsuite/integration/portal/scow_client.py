@@ -3,9 +3,11 @@
 import json
 import re
 import shutil
+import signal
 
 import ports
 from harness import SOURCE, Cluster, wait_until
+from network import end_process
 
 GRPCURL = SOURCE / "build-grpcurl" / "bin" / "grpcurl"  # which the suite installs
 SCHEMA = SOURCE / "contribs" / "scow" / "schema"
@@ -89,6 +91,14 @@ class Site(Cluster):
 
     def wait_job(self, job, state):
         return wait_until(lambda: self.jobs(jobId=job, states=[state]), f"{job} is {state}")[0]
+
+    def close(self):
+        try:
+            for pid, name in self.programs().items():
+                if name == "cranescow":
+                    end_process(pid, signal.SIGTERM)  # an orderly end, for LeakSanitizer
+        finally:
+            super().close()
 
     def print_logs(self):
         super().print_logs()

@@ -27,7 +27,8 @@ def build(place, name, body, members=".rank = rank", version="CRANE_POLICY_VERSI
 
 def simulate(place, policies, *options):
     size = options or ("--cpus", "64")
-    done = place.run("crane", "sim", "--json", "--jobs", "150", "--policy", policies, *size)
+    words = ["crane", "sim", "--json", "--jobs", "150", "--policy", policies, *size]
+    done = place.run(*words, timeout=300)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout), done.stderr
 

@@ -28,9 +28,10 @@ struct plugin *sim_load_plugin(const struct scenario *scenario, const struct sim
     config.timeout = PATIENCE_SECONDS;
     struct plugin *plugin = plugin_create(&(struct plugin_setup){&config, .tell = tell});
     if (!plugin_load(plugin, &error)) {
-        tell(error->message, true);
+        g_autoptr(GString) shown = g_string_new(NULL);
+        text_append_escaped(shown, error->message);
         plugin_destroy(plugin);
-        exit(EXIT_FAILURE);
+        cli_die(EXIT_FAILURE, "%s", shown->str);
     }
     if (scenario->is_pool && !plugin_adviser(plugin)->ranks)
         cli_warning("%s only chooses nodes, and one pool of CPUs leaves no choice: give --conf",

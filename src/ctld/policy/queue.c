@@ -279,15 +279,23 @@ static struct cohort cohort_key(const struct policy *policy, const struct entry 
     };
 }
 
+/* A plug-in is then asked about it among others, before the next pass. */
+static void rank_later(struct policy *policy, struct cohort *cohort)
+{
+    cohort->ranked_in = UINT64_MAX;
+    g_queue_unlink(&policy->ranked, &cohort->ranked_link);
+    g_queue_push_head_link(&policy->ranked, &cohort->ranked_link);
+}
+
 static struct cohort *cohort_create(struct policy *policy, const struct cohort *key)
 {
     struct cohort *cohort = g_memdup2(key, sizeof *key);
 
-    bool is_ranked = !steer_orders(policy);
-    cohort->ranked_in = is_ranked ? policy->ranking_round : UINT64_MAX;
+    cohort->ranked_in = policy->ranking_round;
     cohort->ranked_link.data = cohort;
-    (is_ranked ? g_queue_push_tail_link : g_queue_push_head_link)(&policy->ranked,
-                                                                  &cohort->ranked_link);
+    g_queue_push_tail_link(&policy->ranked, &cohort->ranked_link);
+    if (steer_orders(policy))
+        rank_later(policy, cohort);
     g_hash_table_add(policy->cohorts, cohort);
     return cohort;
 }
@@ -334,8 +342,10 @@ void queue_remove(struct policy *policy, struct entry *entry)
     struct cohort *cohort = g_steal_pointer(&entry->cohort);
     if (!cohort)
         return;
-    if (policy->steering)
+    if (steer_orders(policy))
         steer_forget(policy, entry);
+    if (steer_orders(policy) && steer_is_tired(policy))
+        rank_later(policy, cohort);
     bool was_first = cohort->entries.first == &entry->place;
     treap_remove(&cohort->entries, &entry->place);
     policy->queued--;

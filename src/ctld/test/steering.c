@@ -15,6 +15,7 @@ struct helper {
     size_t jobs;
     size_t questions;
     char offered[64];
+    bool is_tired;
 };
 
 static bool answers(struct adviser *adviser G_GNUC_UNUSED, int64_t now G_GNUC_UNUSED)
@@ -44,9 +45,9 @@ static size_t take_last(struct adviser *adviser, const struct crane_job *job G_G
     return count;
 }
 
-static bool never_tires(const struct adviser *adviser G_GNUC_UNUSED)
+static bool is_tired(const struct adviser *adviser)
 {
-    return false;
+    return ((const struct helper *)adviser)->is_tired;
 }
 
 static void is_blameless(struct adviser *adviser G_GNUC_UNUSED, const char *fault)
@@ -57,7 +58,7 @@ static void is_blameless(struct adviser *adviser G_GNUC_UNUSED, const char *faul
 /* With no score, it chooses nodes instead. */
 static struct helper helper_of(double (*score)(const struct crane_job *job))
 {
-    return (struct helper){{score, !score, answers, rank, take_last, never_tires, is_blameless},
+    return (struct helper){{score, !score, answers, rank, take_last, is_tired, is_blameless},
                            .score = score};
 }
 
@@ -156,6 +157,29 @@ static void test_long_queue(void)
     helper.questions = 0;
     rig_clear(&rig);
     g_assert_cmpuint(helper.questions, ==, 0);
+}
+
+static void test_tired(void)
+{
+    struct helper helper = helper_of(by_comment);
+    struct rig rig;
+    start_small(&rig, &helper, 1);
+    const struct job *running = submit(&rig, request(&rig, 60, "9"));
+    const struct job *cancelled = submit(&rig, request(&rig, 60, "2"));
+    submit(&rig, request(&rig, 60, "1"));
+    rig_settle(&rig, 0);
+    const struct job *heir = submit(&rig, request(&rig, 60, "2"));
+    rig_settle(&rig, 0);
+    helper.questions = 0;
+    helper.is_tired = true;
+    rig_act(&rig, 0, ACT_ON_JOBS__ACTION__CANCEL, cancelled);
+    rig_end(&rig, running, 0);
+    policy_run(rig.policy);
+    g_assert_cmpuint(helper.questions, ==, 0);
+    helper.is_tired = false;
+    rig_settle(&rig, 0);
+    g_assert_true(job_holds_nodes(heir));
+    rig_clear(&rig);
 }
 
 /* An administrator may later resume a job on slots that are taken, so this is checked at starts. */
@@ -275,6 +299,7 @@ int main(int argc, char **argv)
     g_test_add_func("/steering/order", test_order);
     g_test_add_func("/steering/planned-nodes-are-not-offered", test_planned_nodes_are_not_offered);
     g_test_add_func("/steering/long-queue", test_long_queue);
+    g_test_add_func("/steering/tired", test_tired);
     g_test_add_func("/steering/random-answers", test_random_answers);
     g_test_add_func("/steering/agreeing-changes-nothing", test_agreeing_changes_nothing);
     return g_test_run();

@@ -94,6 +94,12 @@ static void ask_from(const struct policy *policy, const struct entry *entry)
     ask(policy, entries, count);
 }
 
+static void inherit(const struct policy *policy, const struct entry *entry)
+{
+    GHashTable *ranks = policy->steering->ranks;
+    g_hash_table_insert(ranks, (void *)entry, g_hash_table_lookup(ranks, entry_before(entry)));
+}
+
 bool steer_look_ahead(const struct policy *policy)
 {
     const struct entry *entries[ADVISER_MAX_JOBS];
@@ -127,6 +133,8 @@ int64_t steer_rank(const struct policy *policy, const struct entry *entry)
     /* Only a listing looks further into a cohort than the plan has come. */
     if (entry_before(entry) && !is_known(policy, entry_before(entry)))
         entry = entry_at(cohort->entries.first);
+    else if (entry_before(entry) && steer_is_tired(policy))
+        inherit(policy, entry);
     if (!is_known(policy, entry))
         ask_from(policy, entry);
     recall(policy, entry, &rank);

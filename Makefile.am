@@ -59,6 +59,8 @@ include src/compat/lsf/Local.am
 include src/clerk/Local.am
 include src/gw/Local.am
 include src/crane/Local.am
+include src/crane/top/Local.am
+include contribs/monitoring/Local.am
 include contribs/pam/Local.am
 include contribs/scow/Local.am
 include src/manual/Local.am

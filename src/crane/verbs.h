@@ -7,6 +7,7 @@
 #include "crane/events.h"
 #include "crane/nest/nest.h"
 #include "crane/sim/options.h"
+#include "crane/top/options.h"
 
 #define EXIT_MISUSE 2
 
@@ -25,6 +26,7 @@ struct options {
     const char *from, *output, *cluster, *slurm_bin; /* each may be NULL */
     bool check, as_json, wait, back;
     struct events_options events;
+    struct top_options top;
     struct nest_options nest;
     struct sim_options sim;
     struct bench_options bench;
@@ -45,6 +47,7 @@ int crane_sim(const struct options *options);
 int crane_bench(const struct options *options);
 int crane_why(const struct options *options);
 int crane_events(const struct options *options);
+int crane_top(const struct options *options);
 int crane_journal(const struct options *options);
 int crane_backup(const struct options *options);
 int crane_restore(const struct options *options);

@@ -115,7 +115,9 @@ Measures *measures_describe(struct measures *measures, const struct server *serv
     told->journal_is_full = server->journal_problem != NULL;
     told->has_accounting = has_accounting(server);
     told->accounting_is_up = follower_is_present(server) && !follower_has_problem(server);
-    told->unaccounted = follower_backlog(server);
+    /* Until accounting says how far it has got, all that this controller has seen counts. */
+    told->unaccounted =
+        MAX(follower_backlog(server), oldest ? told->records - oldest->sequence + 1 : 0);
     told->accounting_lag = oldest ? (uint32_t)((uv_now(server->loop) - oldest->time_ms) / 1000) : 0;
     return told;
 }

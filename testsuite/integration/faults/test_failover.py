@@ -73,6 +73,21 @@ def test_the_backup_carries_on_and_the_primary_takes_the_lead_back(make_twins, m
     patiently(lambda: not any(map(is_running, pids)), "both controllers have stopped")
 
 
+def test_events_and_their_cursors_outlast_the_leader(make_twins, mode):
+    twins = make_twins(mode)
+    follower = twins.desk.popen("crane", "events", "--json", "--only", "jobs")
+    start = json.loads(follower.stdout.readline())["cursor"]
+    jobs = [held_job(twins)]
+    twins.kill(twins.heads[0])
+    twins.wait_leader(twins.heads[1])
+    jobs.append(held_job(twins))
+    lines = (line for line in follower.stdout if "bookmark" not in line)
+    seen = [next(lines) for _ in jobs]
+    assert [str(json.loads(line)["job"]["id"]) for line in seen] == jobs
+    again = twins.desk.out("crane", "events", "--json", "--once", "--only=jobs", "-c", start)
+    assert again.splitlines(keepends=True)[:-1] == seen
+
+
 @pytest.mark.essential
 def test_a_deposed_leader_cannot_commit_to_etcd(make_twins):
     """Its lease is long, so only the fence stops it. ctld/test/fence.c has the shared directory."""

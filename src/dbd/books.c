@@ -9,10 +9,12 @@
 #include "dbd/usage.h"
 #include "util/error.h"
 #include "util/message.h"
+#include "dbd/postponed.h"
 
 enum {
     BUSY_PAGE_RECORDS = 1024,
-    MAX_UNWRITTEN_RECORDS = 1 << 16
+    MAX_HELD_RECORDS = 1 << 16,
+    MAX_UNWRITTEN_RECORDS = 1 << 19,
 };
 
 static void set_policy(struct books *books, Policy *policy)
@@ -95,6 +97,9 @@ struct books *books_open(const struct dbd_settings *settings, GError **error)
         .task_sets = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
         .free_positions = g_hash_table_new(position_hash, g_int64_equal),
         .usage = usage_create_table(),
+        .usage_arena = arena_create(),
+        .postponed = postponed_create(),
+        .scratch = arena_create(),
     };
     if (schema_prepare(sql, error) && load_state(books, error))
         return books;
@@ -114,6 +119,9 @@ void books_close(struct books *books)
     g_hash_table_unref(books->free_positions);
     g_hash_table_unref(books->usage);
     g_clear_pointer(&books->unseen, g_hash_table_unref);
+    postponed_destroy(books->postponed);
+    arena_destroy(books->scratch);
+    arena_destroy(books->usage_arena);
     arena_destroy(books->arena);
     g_free(books->last_node_down);
     g_free(books->policy);
@@ -157,12 +165,37 @@ static void apply_record(struct books *books, Record *record)
     periods_apply(books, record);
 }
 
-static void write_page(struct books *books)
+static void write_held(struct books *books)
 {
     job_rows_write(books);
-    usage_write(books);
     arena_clear(books->arena);
+    books->held_records = 0;
+}
+
+static void write_page(struct books *books)
+{
+    write_held(books);
+    job_records_catch_up(books);
+    usage_write(books);
     books->unwritten_records = 0;
+}
+
+static bool take_records(struct books *books, const Feed *feed, int64_t now, GError **error)
+{
+    for (size_t i = 0; i < feed->n_records; i++) {
+        ProtobufCBinaryData packed = feed->records[i];
+        if (feed->kind == FEED__KIND__RECORDS && !books->unseen &&
+            job_records_postpone(books, packed))
+            continue;
+        Record *record = arena_unpack(books->arena, &record__descriptor, packed.data, packed.len);
+        if (!record)
+            return fail(error, "the controller sent a record that this release cannot read");
+        record->time = record->time ? record->time : now;
+        apply_record(books, record);
+        books->held_records++;
+    }
+    books->unwritten_records += feed->n_records;
+    return true;
 }
 
 bool books_expect_more(const Feed *feed)
@@ -182,17 +215,12 @@ bool books_apply(struct books *books, const Feed *feed, int64_t now, GError **er
         return false;
     if (of_snapshot && !books->unseen)
         resync_begin(books, feed->journal);
-    for (size_t i = 0; i < feed->n_records; i++) {
-        Record *record = arena_unpack(books->arena, &record__descriptor, feed->records[i].data,
-                                      feed->records[i].len);
-        if (!record)
-            return fail(error, "the controller sent a record that this release cannot read");
-        record->time = record->time ? record->time : now;
-        apply_record(books, record);
-    }
-    books->unwritten_records += feed->n_records;
+    if (!take_records(books, feed, now, error))
+        return false;
     if (!books_expect_more(feed) || books->unwritten_records >= MAX_UNWRITTEN_RECORDS)
         write_page(books);
+    else if (books->held_records >= MAX_HELD_RECORDS)
+        write_held(books);
     while (feed->kind == FEED__KIND__SNAPSHOT_END && resync_finish_some(books))
         write_page(books);
     if (!books->unseen)

@@ -33,9 +33,13 @@ struct books {
     GHashTable *jobs_by_id;
     GHashTable *stored_jobs; /* set of those whose rows exist, with the same keys */
     size_t unwritten_records;
+    size_t held_records; /* those of them that are in the arena */
+    struct postponed *postponed;
+    Arena *scratch;
     GHashTable *task_sets;
     GHashTable *free_positions;
     GHashTable *usage;
+    Arena *usage_arena;
 };
 
 /* It makes the tables if they are missing. The settings must outlive the books. */

@@ -7,6 +7,8 @@
 #include "dbd/step_rows.h"
 #include "model/job.h"
 #include "util/ranges.h"
+#include "dbd/postponed.h"
+#include "proto/peek.h"
 
 static void add_job(struct books *books, const JobImage *image)
 {
@@ -183,12 +185,86 @@ static struct effect effect_of(const Record *record)
     }
 }
 
+static void apply_effect(struct books *books, struct effect effect, const Record *record)
+{
+    JobHistory *job = job_rows_take(books, effect.job);
+    if (job)
+        effect.apply(books, job, record);
+}
+
+static void apply_postponed(ProtobufCBinaryData packed, void *arg)
+{
+    struct books *books = arg;
+    const Record *record = arena_unpack(books->arena, &record__descriptor, packed.data, packed.len);
+    apply_effect(books, effect_of(record), record);
+}
+
+static void write_rows(void *arg)
+{
+    struct books *books = arg;
+    job_rows_write(books);
+    arena_clear(books->arena);
+}
+
+void job_records_catch_up(struct books *books)
+{
+    Arena *outer = books->arena;
+    job_rows_write(books);
+    books->arena = books->scratch;
+    postponed_take_all(books->postponed, apply_postponed, write_rows, books);
+    books->arena = outer;
+}
+
+/* Whether it reads and changes nothing but its job's row, and sums. */
+static bool stands_alone(const Record *record)
+{
+    if (record->what_case == RECORD__WHAT_STARTED)
+        return record->started->placement->tres;
+    return record->ended->state != JOB_STATE__PENDING && record->ended->reason != REASON__NODE_DOWN;
+}
+
+static bool is_start_or_end(ProtobufCBinaryData packed)
+{
+    for (struct peeked_field field; peek_next(&packed, &field);) {
+        if (field.number == RECORD__WHAT_STARTED || field.number == RECORD__WHAT_ENDED)
+            return true;
+    }
+    return false;
+}
+
+bool job_records_postpone(struct books *books, ProtobufCBinaryData packed)
+{
+    if (!is_start_or_end(packed))
+        return false;
+    const Record *record =
+        arena_unpack(books->scratch, &record__descriptor, packed.data, packed.len);
+    uint32_t job = record && stands_alone(record) ? effect_of(record).job : 0;
+    arena_clear(books->scratch);
+    if (!job || g_hash_table_contains(books->jobs_by_id, GUINT_TO_POINTER(job)))
+        return false;
+    postponed_add(books->postponed, job, packed);
+    return true;
+}
+
+/* An id that is used again may still have records of its last job, and an import reads any row. */
+static void apply_what_precedes(struct books *books, const Record *record, uint32_t subject)
+{
+    Record__WhatCase what = record->what_case;
+    if (what == RECORD__WHAT_PAST_JOB || (what == RECORD__WHAT_JOB && record->job->moved))
+        job_records_catch_up(books);
+    else if (what == RECORD__WHAT_JOB)
+        postponed_take(books->postponed, record->job->id, apply_postponed, books);
+    else if (what == RECORD__WHAT_SPLIT)
+        postponed_take(books->postponed, record->split->id, apply_postponed, books);
+    postponed_take(books->postponed, subject, apply_postponed, books);
+}
+
 void job_records_apply(struct books *books, const Record *record)
 {
     struct effect effect = effect_of(record);
-    JobHistory *job = effect.apply ? job_rows_take(books, effect.job) : NULL;
-    if (job)
-        effect.apply(books, job, record);
+    apply_what_precedes(books, record, effect.job);
+    if (effect.apply)
+        apply_effect(books, effect, record);
     else if (record->what_case == RECORD__WHAT_JOB)
         add_job(books, record->job);
     else if (record->what_case == RECORD__WHAT_PAST_JOB)

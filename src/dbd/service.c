@@ -11,7 +11,7 @@ enum {
     FIRST_PAUSE_MS = 10,
     LONGEST_PAUSE_MS = 500,
     COMMIT_AFTER_US = G_USEC_PER_SEC,
-    BUSY_COMMIT_AFTER_US = 3 * G_USEC_PER_SEC,
+    BEHIND_COMMIT_AFTER_US = 10 * G_USEC_PER_SEC,
     KEPT_HEAP_BYTES = 256 << 20,
     LARGEST_HEAP_BLOCK_BYTES = 8 << 20,
 };
@@ -91,8 +91,8 @@ static bool take_feed(struct service *service, const Feed *feed, ProtobufCBinary
     else if (!books->unwritten_records)
         purge_tend(books, now);
     gint64 age = g_get_monotonic_time() - books->begun;
-    bool may_wait = books_expect_more(feed) ? books->unwritten_records && age < BUSY_COMMIT_AFTER_US
-                                            : feed->question && age < COMMIT_AFTER_US;
+    bool may_wait = (books_expect_more(feed) ? books->unwritten_records : feed->question != NULL) &&
+                    age < (feed->has_more ? BEHIND_COMMIT_AFTER_US : COMMIT_AFTER_US);
     return books_save_amendments(books, error) && sql_check(books->sql, error) &&
            (may_wait || books_commit(books, error));
 }

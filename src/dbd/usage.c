@@ -4,6 +4,7 @@
 #include "dbd/schema.h"
 #include "model/tres.h"
 #include "util/ranges.h"
+#include "util/codec.h"
 
 enum {
     JOBS_AT_ONCE = 1024
@@ -35,17 +36,20 @@ GHashTable *usage_create_table(void)
 static void add_gain(struct books *books, struct gain gain)
 {
     struct gain *sum = g_hash_table_lookup(books->usage, &gain);
-    if (sum)
+    if (sum) {
         sum->amount += gain.amount;
-    else
-        g_hash_table_add(books->usage, arena_memdup(books->arena, &gain, sizeof gain));
+        return;
+    }
+    gain.key.data = arena_memdup(books->usage_arena, gain.key.data, gain.key.len);
+    g_hash_table_add(books->usage, arena_memdup(books->usage_arena, &gain, sizeof gain));
 }
 
 static void spread(const struct usage_flow *flow, void *arg)
 {
     struct books *books = arg;
-    ProtobufCBinaryData key = arena_pack(books->arena, &flow->key.base);
-    struct gain gain = {schema_digest(key.data, key.len, 0).number, .key = key};
+    g_auto(Packed) key;
+    packed_fill(&key, &flow->key);
+    struct gain gain = {schema_digest(key.bytes.data, key.bytes.len, 0).number, .key = key.bytes};
     for (int daily = 0; daily <= 1; daily++) {
         int64_t length = daily ? USAGE_DAY : USAGE_HOUR, from = flow->from, to = flow->to;
         gain.scale = usage_scale(flow->key.kind, daily);
@@ -146,6 +150,7 @@ void usage_write(struct books *books)
     for (void *gain; g_hash_table_iter_next(&gains, &gain, NULL);)
         write_gain(books->sql, gain);
     g_hash_table_remove_all(books->usage);
+    arena_clear(books->usage_arena);
 }
 
 void usage_visit_uncharged(const struct books *books, UsageKey__Kind kind, int64_t until,

@@ -8,7 +8,7 @@
 #include "util/error.h"
 
 enum {
-    PAGE_BYTES = 512 << 10,
+    PAGE_BYTES = 2 << 20,
     /* Only then is a group cut, since each of its pages has to check it whole. */
     LONGEST_PAGE_BYTES = 8 << 20,
 };

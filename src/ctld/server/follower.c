@@ -306,6 +306,7 @@ static bool read_page(struct server *server, Feed *feed, GError **error)
     if (of_snapshot)
         feed->kind = tail->snapshot ? FEED__KIND__SNAPSHOT_PART : FEED__KIND__SNAPSHOT_END;
     feed->through = tail->next - 1;
+    feed->has_more = feed->through < durable;
     return true;
 }
 

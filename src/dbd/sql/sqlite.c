@@ -1,12 +1,21 @@
+#include <errno.h>
+#include <fcntl.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include "dbd/sql/driver.h"
 #include "util/error.h"
 
-/* With a write-ahead log, a reader of the file holds nothing up. */
+enum {
+    WRITE_OUT_BYTES = 512 << 10,
+};
+
+/* With a write-ahead log, a reader of the file holds nothing up. Changed pages stay in memory, up
+ * to 512 MiB: one that was spilled and changes again has the whole log written twice. */
 static const char set_up[] = "PRAGMA busy_timeout = 5000; PRAGMA synchronous = OFF;"
                              "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                              "PRAGMA cache_size = -65536; PRAGMA temp_store = MEMORY;"
+                             "PRAGMA cache_spill = 131072;"
                              "PRAGMA journal_size_limit = 16777216;";
 
 static bool report(sqlite3 *connection, GError **error)
@@ -20,11 +29,28 @@ static void close_file(void *connection)
     sqlite3_close(connection);
 }
 
+/* If all were left to the commit's sync, a controller on the same disk would wait behind it. */
+static ssize_t write_steadily(int fd, const void *bytes, size_t size, off_t offset)
+{
+    static size_t unsent;
+    unsent += size;
+    if (unsent >= WRITE_OUT_BYTES) {
+        unsent = 0;
+        if (sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE) < 0 &&
+            errno != ENOSYS)
+            return -1;
+    }
+    return pwrite(fd, bytes, size, offset);
+}
+
 static void *open_file(const struct database_address *address, GError **error)
 {
     sqlite3 *connection = NULL;
     /* It saves a lock for each allocation. Once the library has started, it does nothing. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    sqlite3_vfs *system = sqlite3_vfs_find(NULL);
+    system->xSetSystemCall(system, "pwrite", (sqlite3_syscall_ptr)write_steadily);
+    system->xSetSystemCall(system, "pwrite64", (sqlite3_syscall_ptr)write_steadily);
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     if (sqlite3_open_v2(address->path, &connection, flags, NULL) == SQLITE_OK &&
         sqlite3_exec(connection, set_up, NULL, NULL, NULL) == SQLITE_OK)

@@ -49,6 +49,11 @@ AS_IF([test "$enable_sanitizers" = yes],
       [SANITIZE="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
 AC_SUBST([SANITIZE])
 
+# With millions of jobs, glibc's allocator takes a quarter of the controller's time. ASan has its own.
+AC_CHECK_HEADER([mimalloc.h], [], [AC_MSG_ERROR([mimalloc is missing: install libmimalloc-dev])])
+AS_IF([test "$enable_sanitizers" != yes], [ALLOCATOR_LIBS=-lmimalloc])
+AC_SUBST([ALLOCATOR_LIBS])
+
 # Loading four libraries is a fifth of sbatch's time. Distributions may prefer them shared.
 AC_ARG_ENABLE([static-commands],
               [AS_HELP_STRING([--disable-static-commands],

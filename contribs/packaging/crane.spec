@@ -17,6 +17,7 @@ BuildRequires:  gcc make python3 /usr/bin/protoc-c
 BuildRequires:  pkgconfig(glib-2.0) pkgconfig(hwloc) pkgconfig(json-c) pkgconfig(libcgroup)
 BuildRequires:  pkgconfig(libjwt) pkgconfig(lua) pkgconfig(libmariadb) pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(libnghttp2)
+BuildRequires:  mimalloc-devel
 BuildRequires:  pkgconfig(libprotobuf-c) pkgconfig(libuv) pkgconfig(libxxhash) pkgconfig(munge)
 BuildRequires:  pkgconfig(openssl) pkgconfig(pmix) pkgconfig(sqlite3) pkgconfig(yaml-0.1)
 BuildRequires:  pkgconfig(ncursesw)

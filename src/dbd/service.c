@@ -45,6 +45,7 @@ static void open_books(struct service *service)
 {
     g_autoptr(GError) error = NULL;
     service->books = books_open(service->settings, &error);
+    service->is_busy = false;
     if (!service->books)
         note_problem(service, error);
 }
@@ -72,7 +73,9 @@ static void tend_heap(struct service *service, const Feed *feed)
         mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK_BYTES);
         mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
         service->is_busy = true;
+        sql_expect_bursts(service->books->sql, true);
     } else if (service->is_busy && !feed->n_records && !feed->question) {
+        sql_expect_bursts(service->books->sql, false);
         malloc_trim(0);
         service->is_busy = false;
     }
@@ -141,7 +144,8 @@ static void on_feed(struct service *service, const Feed *feed)
         return;
     }
     send_follow(service, answer);
-    tend_heap(service, feed);
+    if (service->books)
+        tend_heap(service, feed);
 }
 
 static void on_frame(struct link *link, const struct frame *frame, void *arg)

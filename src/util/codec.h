@@ -78,12 +78,3 @@ static inline ProtobufCWireType codec_wire_type(ProtobufCType type)
 }
 
 #define MEMBER(type, message, offset) ((type *)(void *)((char *)(message) + (offset)))
-
-/* A quick test that is true of most fields that are empty, and of no other. Not for a oneof. */
-static inline bool codec_is_blank(const void *message, const ProtobufCFieldDescriptor *field)
-{
-    uintptr_t word;
-    memcpy(&word, (const char *)message + field->offset / sizeof word * sizeof word, sizeof word);
-    uintptr_t blank = field->type == PROTOBUF_C_TYPE_STRING ? (uintptr_t)field->default_value : 0;
-    return sizeof word == sizeof(uint64_t) && word == blank;
-}

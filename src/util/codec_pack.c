@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "util/codec.h"
+#include "util/codec_layout.h"
 
 enum {
     SLACK_BYTES = 32, /* for a key and a number */
@@ -64,12 +65,12 @@ static inline uint8_t *put_number(uint8_t *at, ProtobufCType type, const void *v
 
 static uint8_t *put_fields(uint8_t *at, const uint8_t *limit, const ProtobufCMessage *message);
 
-static uint8_t *put_field(uint8_t *at, const uint8_t *limit, const ProtobufCFieldDescriptor *field,
-                          const void *value)
+static inline uint8_t *put_field(uint8_t *at, const uint8_t *limit, const struct codec_field *field,
+                                 const void *value)
 {
     if (at > limit)
         return NULL;
-    at = put_varint(at, (uint64_t)field->id << 3 | codec_wire_type(field->type));
+    at = put_varint(at, (uint64_t)field->number << 3 | field->wire_type);
     if (field->type == PROTOBUF_C_TYPE_STRING) {
         const char *text = *(char *const *)value;
         return put_bytes(at, limit, text, text ? strlen(text) : 0);
@@ -85,11 +86,11 @@ static uint8_t *put_field(uint8_t *at, const uint8_t *limit, const ProtobufCFiel
     return end && end <= limit ? close_content(at + 1, end) : NULL;
 }
 
-static uint8_t *put_list(uint8_t *at, const uint8_t *limit, const ProtobufCFieldDescriptor *field,
+static uint8_t *put_list(uint8_t *at, const uint8_t *limit, const struct codec_field *field,
                          const char *items, size_t count)
 {
-    size_t size = codec_value_size(field->type);
-    if (!(field->flags & PROTOBUF_C_FIELD_FLAG_PACKED)) {
+    size_t size = field->size;
+    if (field->form == CODEC_LIST) {
         for (size_t i = 0; at && i < count; i++)
             at = put_field(at, limit, field, items + i * size);
         return at;
@@ -97,54 +98,43 @@ static uint8_t *put_list(uint8_t *at, const uint8_t *limit, const ProtobufCField
     if (at > limit)
         return NULL;
     uint8_t *start = at =
-        put_varint(at, (uint64_t)field->id << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED) + 1;
+        put_varint(at, (uint64_t)field->number << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED) + 1;
     for (size_t i = 0; at <= limit && i < count; i++)
         at = put_number(at, field->type, items + i * size);
     return at <= limit ? close_content(start, at) : NULL;
 }
 
-static inline bool is_empty(ProtobufCType type, const void *value)
+/* Of a value that differs from a new message's. The library takes -0.0 for 0. */
+static inline bool is_empty_anyway(ProtobufCType type, const void *value)
 {
-    uint32_t narrow;
-    uint64_t wide;
     if (type == PROTOBUF_C_TYPE_STRING)
         return !*(char *const *)value || !**(char *const *)value;
-    if (type == PROTOBUF_C_TYPE_MESSAGE)
-        return !*(void *const *)value;
     if (type == PROTOBUF_C_TYPE_BYTES)
         return !((const ProtobufCBinaryData *)value)->len;
-    if (codec_value_size(type) == sizeof wide) {
-        memcpy(&wide, value, sizeof wide);
-        return !(type == PROTOBUF_C_TYPE_DOUBLE ? wide << 1 : wide);
-    }
-    memcpy(&narrow, value, sizeof narrow);
-    return !(type == PROTOBUF_C_TYPE_FLOAT ? narrow << 1 : narrow);
+    if (type == PROTOBUF_C_TYPE_DOUBLE)
+        return *(const double *)value == 0;
+    return type == PROTOBUF_C_TYPE_FLOAT && *(const float *)value == 0;
 }
 
-static bool is_chosen(const ProtobufCFieldDescriptor *field, const ProtobufCMessage *message)
+static bool is_unset_choice(ProtobufCType type, const void *value)
 {
-    if (*MEMBER(uint32_t, message, field->quantifier_offset) != field->id)
-        return false;
-    if (field->type != PROTOBUF_C_TYPE_STRING && field->type != PROTOBUF_C_TYPE_MESSAGE)
-        return true;
-    const void *value = *MEMBER(void *, message, field->offset);
-    return value && value != field->default_value;
+    return (type == PROTOBUF_C_TYPE_STRING || type == PROTOBUF_C_TYPE_MESSAGE) &&
+           (!*(void *const *)value || *(void *const *)value == protobuf_c_empty_string);
 }
 
 static uint8_t *put_fields(uint8_t *at, const uint8_t *limit, const ProtobufCMessage *message)
 {
-    const ProtobufCFieldDescriptor *field = message->descriptor->fields;
-    for (unsigned left = message->descriptor->n_fields; at && left; left--, field++) {
+    const struct codec_layout *layout = codec_layout_of(message->descriptor);
+    uint16_t filled[CODEC_MAX_FIELDS];
+    unsigned count = codec_find_filled(layout, message, filled);
+    for (unsigned i = 0; at && i < count; i++) {
+        const struct codec_field *field = &layout->fields[filled[i]];
         const void *value = MEMBER(void, message, field->offset);
-        if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) {
-            if (is_chosen(field, message))
-                at = put_field(at, limit, field, value);
-        } else if (codec_is_blank(message, field)) {
-            continue;
-        } else if (field->label == PROTOBUF_C_LABEL_NONE) {
-            if (!is_empty(field->type, value))
-                at = put_field(at, limit, field, value);
-        } else if (field->label != PROTOBUF_C_LABEL_REPEATED) {
+        if (field->form == CODEC_SINGLE) {
+            at = is_empty_anyway(field->type, value) ? at : put_field(at, limit, field, value);
+        } else if (field->form == CODEC_CHOICE) {
+            at = is_unset_choice(field->type, value) ? at : put_field(at, limit, field, value);
+        } else if (field->form == CODEC_UNUSUAL) {
             return NULL;
         } else if (*MEMBER(size_t, message, field->quantifier_offset)) {
             at = put_list(at, limit, field, *(char *const *)value,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "util/codec.h"
+#include "util/codec_layout.h"
 
 enum {
     MAX_DEPTH = 16
@@ -13,8 +14,18 @@ struct input {
     const uint8_t *end;
 };
 
+/* The message that is being filled. */
+struct level {
+    const struct codec_layout *layout;
+    int depth;
+};
+
 static inline bool take_varint(struct input *input, uint64_t *value)
 {
+    if (input->at < input->end && *input->at < 0x80) {
+        *value = *input->at++;
+        return true;
+    }
     *value = 0;
     for (unsigned shift = 0; shift < 64 && input->at < input->end; shift += 7) {
         uint8_t byte = *input->at++;
@@ -67,17 +78,20 @@ static inline bool take_number(struct input *input, ProtobufCType type, void *pl
 static void *take_message(Arena *arena, struct input input,
                           const ProtobufCMessageDescriptor *descriptor, int depth);
 
-static inline bool take_value(Arena *arena, struct input *input,
-                              const ProtobufCFieldDescriptor *field, void *place, int depth)
+static inline bool take_value(Arena *arena, struct input *input, const struct codec_field *field,
+                              void *place, struct level level)
 {
     struct input content;
-    if (codec_wire_type(field->type) != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED)
+    if (field->wire_type != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED)
         return take_number(input, field->type, place);
     if (!take_content(input, &content))
         return false;
     size_t length = (size_t)(content.end - content.at);
     if (field->type == PROTOBUF_C_TYPE_MESSAGE)
-        return (*(void **)place = take_message(arena, content, field->descriptor, depth + 1));
+        return (*(void **)place = take_message(
+                    arena, content,
+                    level.layout->descriptor->fields[field - level.layout->fields].descriptor,
+                    level.depth + 1));
     if (field->type == PROTOBUF_C_TYPE_STRING)
         *(char **)place = arena_strndup(arena, (const char *)content.at, length);
     else
@@ -86,17 +100,17 @@ static inline bool take_value(Arena *arena, struct input *input,
     return true;
 }
 
-static void *add_item(Arena *arena, void *message, const ProtobufCFieldDescriptor *field)
+static void *add_item(Arena *arena, void *message, const struct codec_field *field)
 {
     size_t *count = MEMBER(size_t, message, field->quantifier_offset);
-    size_t size = codec_value_size(field->type);
+    size_t size = field->size;
     char **items = MEMBER(char *, message, field->offset);
     *items = arena_grow(arena, *items, *count, size);
     return *items + (*count)++ * size;
 }
 
 static bool take_packed_list(Arena *arena, struct input *input, void *message,
-                             const ProtobufCFieldDescriptor *field)
+                             const struct codec_field *field)
 {
     struct input list;
     bool sound = take_content(input, &list);
@@ -106,40 +120,41 @@ static bool take_packed_list(Arena *arena, struct input *input, void *message,
 }
 
 static inline bool take_field(Arena *arena, struct input *input, void *message,
-                              const ProtobufCFieldDescriptor *field, unsigned wire_type, int depth)
+                              const struct codec_field *field, unsigned wire_type,
+                              struct level level)
 {
-    if (field->flags & PROTOBUF_C_FIELD_FLAG_PACKED)
+    if (field->form == CODEC_PACKED_LIST)
         return wire_type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED &&
                take_packed_list(arena, input, message, field);
     void *place = MEMBER(void, message, field->offset);
-    if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) {
+    if (field->form == CODEC_CHOICE) {
         uint32_t *chosen = MEMBER(uint32_t, message, field->quantifier_offset);
         if (*chosen)
             return false;
-        *chosen = field->id;
-    } else if (field->label == PROTOBUF_C_LABEL_REPEATED) {
+        *chosen = field->number;
+    } else if (field->form == CODEC_LIST) {
         place = add_item(arena, message, field);
-    } else if (field->label != PROTOBUF_C_LABEL_NONE) {
+    } else if (field->form == CODEC_UNUSUAL) {
         return false;
     }
-    return wire_type == codec_wire_type(field->type) &&
-           take_value(arena, input, field, place, depth);
+    return wire_type == field->wire_type && take_value(arena, input, field, place, level);
 }
 
 static void *take_message(Arena *arena, struct input input,
                           const ProtobufCMessageDescriptor *descriptor, int depth)
 {
     void *message = depth < MAX_DEPTH ? arena_message(arena, descriptor) : NULL;
-    for (unsigned next = 0; message && input.at < input.end;) {
+    struct level level = {codec_layout_of(descriptor), depth};
+    const struct codec_field *next = level.layout->fields, *end = next + level.layout->field_count;
+    while (message && input.at < input.end) {
         uint64_t key;
         if (!take_varint(&input, &key))
             return NULL;
-        while (next < descriptor->n_fields && descriptor->fields[next].id != key >> 3)
+        while (next < end && next->number != key >> 3)
             next++;
-        if (next == descriptor->n_fields ||
-            !take_field(arena, &input, message, &descriptor->fields[next], key & 7, depth))
+        if (next == end || !take_field(arena, &input, message, next, key & 7, level))
             return NULL;
-        next += descriptor->fields[next].label != PROTOBUF_C_LABEL_REPEATED;
+        next += next->form != CODEC_LIST && next->form != CODEC_PACKED_LIST;
     }
     return message;
 }

@@ -1,6 +1,7 @@
 #include "util/message.h"
 
 #include "util/codec.h"
+#include "util/codec_layout.h"
 
 #include <glib.h>
 #include <string.h>
@@ -42,7 +43,17 @@ static inline void put_referent(struct block *block, ProtobufCType type, const v
     }
 }
 
-static void put_repeated(struct block *block, const ProtobufCFieldDescriptor *field,
+static bool points_on(const struct codec_field *field)
+{
+    return field->wire_type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED;
+}
+
+static bool is_list(const struct codec_field *field)
+{
+    return field->form == CODEC_LIST || field->form == CODEC_PACKED_LIST;
+}
+
+static void put_repeated(struct block *block, const struct codec_field *field,
                          const ProtobufCMessage *message, void *copy)
 {
     size_t count = *MEMBER(size_t, message, field->quantifier_offset);
@@ -51,36 +62,28 @@ static void put_repeated(struct block *block, const ProtobufCFieldDescriptor *fi
             *MEMBER(char *, copy, field->offset) = NULL;
         return;
     }
-    size_t size = codec_value_size(field->type);
+    size_t size = field->size;
     const char *items = *MEMBER(char *, message, field->offset);
     char *kept = put(block, items, count * size, sizeof(uint64_t));
     if (copy)
         *MEMBER(char *, copy, field->offset) = kept;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; points_on(field) && i < count; i++)
         put_referent(block, field->type, items + i * size, kept ? kept + i * size : NULL);
-}
-
-static inline bool points_on(const ProtobufCFieldDescriptor *field, const ProtobufCMessage *message)
-{
-    if (codec_wire_type(field->type) != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED)
-        return false;
-    if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF)
-        return *MEMBER(uint32_t, message, field->quantifier_offset) == field->id;
-    return field->type != PROTOBUF_C_TYPE_STRING ||
-           *MEMBER(char *, message, field->offset) != protobuf_c_empty_string;
 }
 
 static void *put_message(struct block *block, const ProtobufCMessage *message)
 {
     const ProtobufCMessageDescriptor *descriptor = message->descriptor;
+    const struct codec_layout *layout = codec_layout_of(descriptor);
     ProtobufCMessage *copy = put(block, message, descriptor->sizeof_message, sizeof(uint64_t));
     if (copy)
         *copy = (ProtobufCMessage){.descriptor = descriptor};
-    for (unsigned i = 0; i < descriptor->n_fields; i++) {
-        const ProtobufCFieldDescriptor *field = &descriptor->fields[i];
-        if (field->label == PROTOBUF_C_LABEL_REPEATED)
+    uint16_t filled[CODEC_MAX_FIELDS];
+    for (unsigned i = 0, count = codec_find_filled(layout, message, filled); i < count; i++) {
+        const struct codec_field *field = &layout->fields[filled[i]];
+        if (is_list(field))
             put_repeated(block, field, message, copy);
-        else if (points_on(field, message))
+        else if (points_on(field))
             put_referent(block, field->type, MEMBER(void, message, field->offset),
                          copy ? MEMBER(void, copy, field->offset) : NULL);
     }
@@ -126,15 +129,13 @@ bool message_equal(const void *a, const void *b)
 }
 
 static const ProtobufCMessage *find_unknown_in(const ProtobufCMessage *message,
-                                               const ProtobufCFieldDescriptor *field)
+                                               const struct codec_field *field)
 {
     void *const *parts = MEMBER(void *, message, field->offset);
     size_t count = 1;
-    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
+    if (is_list(field)) {
         count = *MEMBER(size_t, message, field->quantifier_offset);
         parts = *parts;
-    } else if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) {
-        count = *MEMBER(uint32_t, message, field->quantifier_offset) == field->id;
     }
     const ProtobufCMessage *found = NULL;
     for (size_t i = 0; i < count && !found; i++)
@@ -145,10 +146,12 @@ static const ProtobufCMessage *find_unknown_in(const ProtobufCMessage *message,
 const ProtobufCMessage *message_find_unknown(const void *message)
 {
     const ProtobufCMessage *whole = message, *found = whole->n_unknown_fields ? whole : NULL;
-    const ProtobufCFieldDescriptor *field = whole->descriptor->fields;
-    for (unsigned left = whole->descriptor->n_fields; left && !found; left--, field++) {
-        if (field->type == PROTOBUF_C_TYPE_MESSAGE)
-            found = find_unknown_in(whole, field);
+    const struct codec_layout *layout = codec_layout_of(whole->descriptor);
+    uint16_t filled[CODEC_MAX_FIELDS];
+    for (unsigned i = 0, count = codec_find_filled(layout, whole, filled); i < count && !found;
+         i++) {
+        if (layout->fields[filled[i]].type == PROTOBUF_C_TYPE_MESSAGE)
+            found = find_unknown_in(whole, &layout->fields[filled[i]]);
     }
     return found;
 }

@@ -3,7 +3,7 @@
 #include "ctld/policy/depend.h"
 
 /* From the state alone, since the policy is in the middle of a change. */
-static JobRow describe(const struct state *state, const struct job *job, int64_t now)
+static JobRow describe(const struct state *state, const struct job *job, JobSpec *spec, int64_t now)
 {
     const Progress *progress = &job->progress;
     const Placement *placement = job->placement;
@@ -11,7 +11,7 @@ static JobRow describe(const struct state *state, const struct job *job, int64_t
     row.id = job->id;
     row.uid = job->uid;
     row.gid = job->gid;
-    row.spec = job->submission->spec;
+    row.spec = spec;
     row.name = row.spec->name;
     row.components = job->components;
     row.component = job->component;
@@ -64,7 +64,8 @@ static void tell(struct customs *customs, enum clerk_duty duty, const struct job
 {
     const struct server *server = customs->server;
     g_autoptr(GString) whole_nodes = g_string_new(NULL);
-    JobRow row = describe(server->state, job, server->policy->now);
+    JobSpec spec = job_whole_spec(job);
+    JobRow row = describe(server->state, job, &spec, server->policy->now);
     if (requeued) {
         row.state = JOB_STATE__PENDING;
         row.end_time = server->policy->now;

@@ -10,7 +10,6 @@
 #include <xxhash.h>
 
 #include "util/error.h"
-#include "util/heap.h"
 
 static const char segment_prefix[] = "journal-";
 static const char snapshot_prefix[] = "snapshot-";
@@ -96,7 +95,6 @@ static bool replay_groups(struct replay *replay, GError **error)
         if (!replay_group(replay, &group, arena, error))
             return false;
         let_go(replay, &kept_from);
-        heap_tend();
     }
     return true;
 }

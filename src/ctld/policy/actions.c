@@ -239,7 +239,7 @@ static bool put_on_top(const struct act *act, GError **error)
     FOR_EACH_JOB (other, policy->state->jobs) {
         if (!step || !competes_with(other, act->job))
             continue;
-        JobSpec spec = *job_spec(other);
+        JobSpec spec = job_whole_spec(other);
         spec.nice = (int32_t)MIN(spec.nice + step, INT32_MAX);
         emit_changed(policy, other, &spec, false);
     }

@@ -158,7 +158,7 @@ static void switch_off(struct policy *policy, const Crontab *table, const Cronta
 
 static void plan_next_run(struct policy *policy, const struct job *job)
 {
-    JobSpec spec = *job_spec(job);
+    JobSpec spec = job_whole_spec(job);
     Recurrence rule = *spec.recurrence;
     rule.attempt = job->progress.attempt;
     spec.recurrence = &rule;

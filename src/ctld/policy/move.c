@@ -27,7 +27,7 @@ static bool move_started(struct policy *policy, const struct job *job, char *nam
                       name, job->id);
     if (job->placement->shares_cpus || job_is_set_aside(job))
         return refuse(error, STATUS__UNSUPPORTED, "job %u shares its CPUs with others", job->id);
-    JobSpec spec = *job_spec(job);
+    JobSpec spec = job_whole_spec(job);
     spec.partitions = &name;
     spec.n_partitions = 1;
     JobChanged changed = JOB_CHANGED__INIT;
@@ -47,7 +47,7 @@ bool move_job(struct policy *policy, const struct caller *caller, const struct j
         return refuse(error, STATUS__JOB_IN_TRANSITION, "job %u is still being requeued", job->id);
     if (started && !actions_check_unrestricted(policy, caller, "move a running job", error))
         return false;
-    JobSpec spec = *job_spec(job);
+    JobSpec spec = job_whole_spec(job);
     Resources resources = *spec.resources;
     spec.resources = &resources;
     spec.partitions = (char *[]){partition};

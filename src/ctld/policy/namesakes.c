@@ -41,7 +41,7 @@ static void join(struct policy *policy, struct job *job)
 {
     if (job_has_ended(job))
         return;
-    struct namesakes key = {.uid = job->uid, .name = job_spec(job)->name};
+    struct namesakes key = {.uid = job->uid, .name = job_name(job)};
     struct namesakes *namesakes = g_hash_table_lookup(policy->namesakes, &key);
     if (!namesakes) {
         namesakes = g_new(struct namesakes, 1);

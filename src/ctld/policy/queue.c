@@ -106,11 +106,16 @@ static gboolean same_cohort(const void *left, const void *right)
            a->length_class == b->length_class;
 }
 
+static void unpark(struct cohort *cohort)
+{
+    if (cohort->parking)
+        g_queue_unlink(g_steal_pointer(&cohort->parking), &cohort->parking_link);
+}
+
 static void cohort_destroy(void *data)
 {
     struct cohort *cohort = data;
-    g_clear_pointer(&cohort->parking, g_sequence_remove);
-
+    unpark(cohort);
     g_free(cohort->breach);
     g_free(cohort);
 }
@@ -160,10 +165,11 @@ void queue_close(struct policy *policy, struct cohort *cohort)
         rekey(policy, cohort->shape);
 }
 
-void queue_park(struct policy *policy, struct cohort *cohort, GSequence *parked)
+void queue_park(struct policy *policy, struct cohort *cohort, GQueue *parked)
 {
     queue_close(policy, cohort);
-    cohort->parking = g_sequence_append(parked, cohort);
+    cohort->parking = parked;
+    g_queue_push_tail_link(parked, &cohort->parking_link);
 }
 
 static uint32_t least_time_of(const struct cohort *cohort)
@@ -196,15 +202,18 @@ void queue_reopen(struct policy *policy, struct cohort *cohort)
 
 void queue_open(struct policy *policy, struct cohort *cohort)
 {
-    g_clear_pointer(&cohort->parking, g_sequence_remove);
-    cohort->best = standing_of(policy, entry_at(cohort->entries.first));
+    unpark(cohort);
+    if (cohort->has_moved)
+        cohort->best = standing_of(policy, entry_at(cohort->entries.first));
+    cohort->has_moved = false;
     queue_reopen(policy, cohort);
 }
 
 /* Its first entry, or that entry's rank, has changed. */
 static void move(struct policy *policy, struct cohort *cohort)
 {
-    if (!cohort_is_open(cohort))
+    cohort->has_moved = !cohort_is_open(cohort);
+    if (cohort->has_moved)
         return;
     bool was_best = is_best(cohort);
     cohort->best = standing_of(policy, entry_at(cohort->entries.first));
@@ -290,7 +299,8 @@ static void rank_later(struct policy *policy, struct cohort *cohort)
 static struct cohort *cohort_create(struct policy *policy, const struct cohort *key)
 {
     struct cohort *cohort = g_memdup2(key, sizeof *key);
-
+    cohort->has_moved = true;
+    cohort->parking_link.data = cohort;
     cohort->ranked_in = policy->ranking_round;
     cohort->ranked_link.data = cohort;
     g_queue_push_tail_link(&policy->ranked, &cohort->ranked_link);

@@ -19,7 +19,7 @@ void queue_open(struct policy *policy, struct cohort *cohort);
 void queue_reopen(struct policy *policy, struct cohort *cohort);
 
 /* Closes a cohort, which is in `parked` until it is opened or emptied. */
-void queue_park(struct policy *policy, struct cohort *cohort, GSequence *parked);
+void queue_park(struct policy *policy, struct cohort *cohort, GQueue *parked);
 
 /* Closes a cohort until queue_unthrottle is called for its array. */
 void queue_throttle(struct policy *policy, struct cohort *cohort);

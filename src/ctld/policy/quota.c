@@ -23,7 +23,7 @@ static void keep_ticking(struct policy *policy)
 
 static void on_tick(struct policy *policy, G_GNUC_UNUSED struct timer *timer)
 {
-    policy->pass_needed = policy->pass_needed || !g_sequence_is_empty(policy->quotas->until_tick);
+    policy->pass_needed = policy->pass_needed || !g_queue_is_empty(policy->quotas->until_tick);
     if (overuse_stop_jobs(policy))
         keep_ticking(policy);
 }
@@ -39,8 +39,8 @@ void quota_init(struct policy *policy)
         .counters = counters_create(),
         .on_usage = g_ptr_array_new(),
         .lowered = g_ptr_array_new(),
-        .until_tick = g_sequence_new(NULL),
-        .until_move = g_sequence_new(NULL),
+        .until_tick = g_queue_new(),
+        .until_move = g_queue_new(),
     };
     FOR_EACH_JOB (job, policy->state->jobs)
         quota_count(policy, job, 1);
@@ -52,8 +52,8 @@ void quota_clear(struct policy *policy)
     if (!quotas)
         return;
     timer_set(policy, &quotas->timer, TIME_NEVER);
-    g_sequence_free(quotas->until_move);
-    g_sequence_free(quotas->until_tick);
+    g_queue_free(quotas->until_move);
+    g_queue_free(quotas->until_tick);
     g_ptr_array_unref(quotas->lowered);
     g_ptr_array_unref(quotas->on_usage);
     g_hash_table_unref(quotas->counters);
@@ -105,10 +105,10 @@ void quota_pledge(struct policy *policy, const struct job *job, const Placement 
         counters_count_run(policy, job, placement, start, sign);
 }
 
-static void open_all(struct policy *policy, GSequence *parked)
+static void open_all(struct policy *policy, GQueue *parked)
 {
-    while (!g_sequence_is_empty(parked)) {
-        struct cohort *cohort = g_sequence_get(g_sequence_get_begin_iter(parked));
+    while (!g_queue_is_empty(parked)) {
+        struct cohort *cohort = parked->head->data;
         g_clear_pointer(&cohort->breach, g_free);
         queue_open(policy, cohort);
     }
@@ -143,7 +143,7 @@ static struct breach find_breach(const struct policy *policy, const struct entry
     return policy->quotas ? breach_find(policy, &bid, kinds) : (struct breach){0};
 }
 
-static GSequence *place_to_park(struct policy *policy, const struct breach *breach, bool placed)
+static GQueue *place_to_park(struct policy *policy, const struct breach *breach, bool placed)
 {
     if (breach->counter && breach->bound->measure != LIMIT__MEASURE__RUNNING_JOBS &&
         breach->bound->measure != LIMIT__MEASURE__TRES) {
@@ -153,7 +153,7 @@ static GSequence *place_to_park(struct policy *policy, const struct breach *brea
     if (placed || !breach->counter)
         return policy->quotas->until_move;
     if (!breach->counter->parked)
-        breach->counter->parked = g_sequence_new(NULL);
+        breach->counter->parked = g_queue_new();
     return breach->counter->parked;
 }
 

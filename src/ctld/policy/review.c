@@ -168,12 +168,32 @@ static void review(struct policy *policy, struct job *job)
         emit(policy, &RECORD(PURGED, purged, job->id));
 }
 
+/* Reviewing many jobs is bound by memory, since each part of one leads to the next. */
+static void fetch_ahead(const struct policy *policy, size_t at)
+{
+    if (at + 8 >= policy->dirty->len)
+        return;
+    const uint32_t *ids = &g_array_index(policy->dirty, uint32_t, at);
+    const struct job *far = state_job(policy->state, ids[8]);
+    const struct job *near = state_job(policy->state, ids[4]);
+    for (size_t offset = 0; far && offset < sizeof *far; offset += 64)
+        __builtin_prefetch((const char *)far + offset);
+    if (!near)
+        return;
+    __builtin_prefetch(&near->ticket->timer);
+    __builtin_prefetch(&near->ticket->dirty);
+    __builtin_prefetch(near->submission);
+    __builtin_prefetch(near->placement);
+    __builtin_prefetch(&near->spec->recurrence);
+}
+
 void review_marked(struct policy *policy)
 {
     size_t done = 0;
     while (depend_spread_news(policy) || done < policy->dirty->len || accrual_admit(policy)) {
         if (policy->stirred->len || done == policy->dirty->len)
             continue;
+        fetch_ahead(policy, done);
         struct job *job = state_job(policy->state, g_array_index(policy->dirty, uint32_t, done++));
         if (job && job->ticket->dirty)
             review(policy, job);

@@ -132,7 +132,7 @@ static void delay_if_unready(struct policy *policy, const struct job *job)
 {
     if (!job_is_waiting(job) || !job->outcome || job->outcome->fault != OUTCOME__FAULT__UNREADY)
         return;
-    JobSpec later = *job_spec(job);
+    JobSpec later = job_whole_spec(job);
     later.begin_time = policy->now + (1 << MIN(job->progress.attempt, MAX_LAUNCH_ATTEMPTS));
     emit_changed(policy, job, &later, false);
 }

@@ -44,7 +44,7 @@ static struct shape *acquire_shape(struct policy *policy, const struct job *job,
 {
     if (!job_spec(job)->resources->switches || switches_are_awaited(policy, job))
         return terms_acquire_job_shape(policy, job, partition);
-    JobSpec spec = *job_spec(job);
+    JobSpec spec = job_whole_spec(job);
     Resources resources = *spec.resources;
     resources.switches = ANY_SWITCHES;
     spec.resources = &resources;

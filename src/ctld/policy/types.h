@@ -64,10 +64,12 @@ struct cohort {
     int64_t deadline;
     struct treap entries;    /* oldest first */
     struct treap_node place; /* among its shape's, while it is open */
-    GSequenceIter *parking;  /* see queue_park */
-    struct breach *breach;   /* why it was parked, if only its placement showed that */
+    GQueue *parking;         /* see queue_park */
+    GList parking_link;
+    struct breach *breach; /* why it was parked, if only its placement showed that */
     bool throttled;
-    struct standing best; /* of its first entry, while it is open */
+    bool has_moved;       /* while it was closed */
+    struct standing best; /* of its first entry, unless it has moved */
     GList ranked_link;
     uint64_t ranked_in; /* see policy->ranking_round */
 };

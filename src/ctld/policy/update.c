@@ -138,8 +138,9 @@ static bool check_rights(const struct state *state, const struct caller *caller,
         return refuse(error, STATUS__JOB_IN_TRANSITION, "job %u is still being requeued", job->id);
     if (caller_is_operator(caller))
         return true;
-    if (job_is_guest(job) && (spec->annex.data != old->annex.data || (rules & STANDING) ||
-                              !message_equal(spec->resources, old->resources)))
+    if (job_is_guest(job) &&
+        (spec->annex.data != job_whole_spec(job).annex.data || (rules & STANDING) ||
+         !message_equal(spec->resources, old->resources)))
         return refuse(error, STATUS__NOT_ADMIN, "another system decides what job %u asks for",
                       job->id);
     bool longer = job_holds_nodes(job) && spec->time_limit != old->time_limit &&
@@ -206,7 +207,7 @@ bool update_job(struct policy *policy, const struct caller *caller, const Update
         return move_job(policy, caller, job, update->move_to, error);
     if (update->set_throttle && !job->array)
         return refuse(error, STATUS__BAD_ARRAY, "job %u is not an array", job->id);
-    JobSpec spec = *job_spec(job);
+    JobSpec spec = job_whole_spec(job);
     Resources resources = *spec.resources;
     spec.resources = &resources;
     unsigned rules = merge(&spec, update);
@@ -219,7 +220,7 @@ bool update_job(struct policy *policy, const struct caller *caller, const Update
         waiver_revise(policy, job_spec(job), &spec, caller_is_operator(caller));
     if (update->set_throttle)
         set_throttle(policy, job->array, update->throttle);
-    if ((rules & DEPENDENCY) || !message_equal(&spec, job_spec(job)))
+    if ((rules & DEPENDENCY) || !message_equal(&spec, job_copy_spec(job, policy->scratch)))
         emit_changed(policy, job, &spec, rules & DEPENDENCY);
     if (update->reset_accrue_time)
         accrual_restart(policy, job);

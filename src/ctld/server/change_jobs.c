@@ -200,7 +200,8 @@ bool handle_act_on_jobs(struct server *server, struct call *call, GError **error
 
 static bool update(const struct batch *batch, const struct job *job, GError **error)
 {
-    return room_check(batch->server, job_spec__get_packed_size(job_spec(job)), error) &&
+    return room_check(batch->server,
+                      job_spec__get_packed_size(job_copy_spec(job, batch->server->arena)), error) &&
            update_job(batch->server->policy, &batch->call->caller,
                       batch->call->request->update_jobs, job, error);
 }

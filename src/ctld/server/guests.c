@@ -97,7 +97,7 @@ static GuestRow *row_of(const struct state *state, uint32_t id, Arena *arena)
     row->completing = job->progress.completing;
     row->is_preparing = job_is_preparing(job);
     row->was_released = loans_guest_was_released(job);
-    row->annex = job_spec(job)->annex;
+    row->annex = job_whole_spec(job).annex;
     row->allowed_nodes = job_spec(job)->resources->allowed_nodes;
     row->allocation = job_holds_nodes(job) ? job->placement->allocation : NULL;
     return row;

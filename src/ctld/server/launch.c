@@ -88,13 +88,13 @@ static void fail_unreadable(struct server *server, const struct job *job, const 
     runs_end(server->policy, job, &outcome);
 }
 
-Launch launch_describe(const struct job *job, RunKey *key)
+Launch launch_describe(const struct job *job, RunKey *key, Arena *arena)
 {
     Launch launch = LAUNCH__INIT;
     launch.run = key;
     launch.uid = job->uid;
     launch.gid = job->gid;
-    launch.spec = job->submission->spec;
+    launch.spec = job_copy_spec(job, arena);
     launch.partition = job->placement->partition;
     launch.reservation = job->placement->reservation;
     launch.allocation = job->placement->allocation;
@@ -113,7 +113,8 @@ static void add_components(const struct server *server, const struct job *leader
         if (!job->placement) /* the whole job is about to be requeued */
             return;
         RunKey key = runs_key(job);
-        Launch part = launch_describe(job, arena_memdup(server->arena, &key, sizeof key));
+        Launch part =
+            launch_describe(job, arena_memdup(server->arena, &key, sizeof key), server->arena);
         arena_append(server->arena, launch, components,
                      arena_memdup(server->arena, &part, sizeof part));
     }
@@ -124,7 +125,7 @@ void launch_send(struct server *server, const struct peer *agent, RunKey *key)
     const struct job *job = agent->node ? runs_find(server->state, key, agent->node) : NULL;
     if (!job || job->progress.completing)
         return;
-    Launch launch = launch_describe(job, key);
+    Launch launch = launch_describe(job, key, server->arena);
     add_components(server, job, &launch);
     Order order = ORDER__INIT;
     order.what_case = ORDER__WHAT_LAUNCH;

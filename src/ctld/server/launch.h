@@ -10,7 +10,7 @@ bool launch_read_script(const struct server *server, const struct job *job, Aren
                         ProtobufCBinaryData *script, GError **error);
 
 /* All but the payload. It points into the job. */
-Launch launch_describe(const struct job *job, RunKey *key);
+Launch launch_describe(const struct job *job, RunKey *key, Arena *arena);
 
 /* It sends nothing if the run has been ended or stopped meanwhile. */
 void launch_send(struct server *server, const struct peer *agent, RunKey *key);

@@ -222,11 +222,9 @@ static void fill_standing(JobRow *row, struct listing *listing, const struct job
 /* A job that a reservation drew in is shown as if it had named it. */
 static JobSpec *shown_spec(const struct job *job, Arena *arena)
 {
-    JobSpec *spec = job->submission->spec;
-    if (!job->placement || !*job->placement->reservation || *spec->reservation)
-        return spec;
-    spec = arena_memdup(arena, spec, sizeof *spec);
-    spec->reservation = job->placement->reservation;
+    JobSpec *spec = job_copy_spec(job, arena);
+    if (job->placement && *job->placement->reservation && !*spec->reservation)
+        spec->reservation = job->placement->reservation;
     return spec;
 }
 
@@ -240,7 +238,7 @@ static void fill_row(JobRow *row, struct listing *listing, const struct selected
     row->uid = fields & ROW_UID ? job->uid : 0;
     row->gid = fields & ROW_GID ? job->gid : 0;
     if (fields & ROW_NAME)
-        row->name = job_spec(job)->name;
+        row->name = job_name(job);
     if (fields & ROW_SUBMIT_HOST)
         row->submit_host = job_spec(job)->submit_host;
     if (fields & ROW_PARTITION)

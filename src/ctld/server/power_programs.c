@@ -72,7 +72,7 @@ static char *fold(Arena *arena, const GPtrArray *nodes)
 static struct waking_job describe_job(Arena *arena, const struct job *job, const GPtrArray *nodes)
 {
     RunKey key = runs_key(job);
-    Launch launch = launch_describe(job, arena_memdup(arena, &key, sizeof key));
+    Launch launch = launch_describe(job, arena_memdup(arena, &key, sizeof key), arena);
     return (struct waking_job){arena_memdup(arena, &launch, sizeof launch), fold(arena, nodes)};
 }
 

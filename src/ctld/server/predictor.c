@@ -77,11 +77,12 @@ static json_object *describe_similar(const struct past *past, const struct liken
 static char *question_about(const struct server *server, const struct job *job)
 {
     g_autoptr(Arena) arena = arena_create();
-    struct likeness own = likeness_of(server->policy, job_spec(job));
+    JobSpec spec = job_whole_spec(job);
+    struct likeness own = likeness_of(server->policy, &spec);
     ProtobufCBinaryData script = {0};
     if (!job_has_script(job) || !launch_read_script(server, job, arena, &script, NULL))
         script.len = 0;
-    json_object *question = describe(job->id, job_spec(job)->name, own.size, own.time_limit);
+    json_object *question = describe(job->id, job_name(job), own.size, own.time_limit);
     json_object_object_add(question, "uid", json_object_new_int64(job->uid));
     put_text(question, "script", script.data, MIN(script.len, SCRIPT_BYTES));
     json_object_object_add(question, "built_in_prediction_s",

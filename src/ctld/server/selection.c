@@ -150,8 +150,8 @@ static bool matches(const struct matcher *matcher, const struct job *job)
     const JobSpec *spec = job_spec(job);
     if (filter->scriptless && spec->kind == JOB_SPEC__KIND__SCRIPT)
         return false;
-    return is_listed(spec->name, filter->names, filter->n_names, fold) &&
-           (!*filter->name_part || strcasestr(spec->name, filter->name_part)) &&
+    return (!filter->n_names || is_listed(job_name(job), filter->names, filter->n_names, fold)) &&
+           (!*filter->name_part || strcasestr(job_name(job), filter->name_part)) &&
            is_listed(spec->account, filter->accounts, filter->n_accounts, fold) &&
            is_listed(spec->qos, filter->qos, filter->n_qos, fold) && has_reservation(job, filter) &&
            is_listed(spec->wckey, filter->wckeys, filter->n_wckeys, false) &&
@@ -298,7 +298,6 @@ static void fetch_ahead(const struct state *state, uint32_t id, int way)
         __builtin_prefetch(&nearer->ticket->entries);
     }
     if (nearest) {
-        __builtin_prefetch(&job_spec(nearest)->name);
         __builtin_prefetch(&job_spec(nearest)->begin_time);
         __builtin_prefetch(nearest->ticket->entries);
     }

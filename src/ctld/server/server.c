@@ -30,7 +30,6 @@
 #include "ctld/watch/watch.h"
 #include "proto/credential.h"
 #include "util/error.h"
-#include "util/heap.h"
 #include "util/log.h"
 
 /* The loop wakes at least this often, to notice a clock that was set, silence, and free space. */
@@ -171,7 +170,6 @@ static void on_turn(uv_prepare_t *handle)
     customs_tend(server->customs);
     uint64_t watch_due_ms = watch_tend(server);
     statistics_end_turn(server);
-    heap_tend();
     set_alarm(server, watch_due_ms);
 }
 

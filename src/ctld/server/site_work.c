@@ -20,7 +20,8 @@ Stay *site_work_describe(const struct job *job)
 {
     RunKey key = runs_key(job);
     key.step = STAY_STEP;
-    Launch launch = launch_describe(job, &key);
+    g_autoptr(Arena) arena = arena_create();
+    Launch launch = launch_describe(job, &key, arena);
     Stay stay = STAY__INIT;
     stay.job = &launch;
     stay.outcome = job->outcome;

@@ -85,7 +85,8 @@ static void describe_job(const struct writer *writer, struct job *job)
     image.gid = job->gid;
     image.serial = job->serial;
     image.request_id = job->request_id;
-    image.spec = job->submission->spec;
+    JobSpec spec = job_whole_spec(job);
+    image.spec = &spec;
     Payload payload = submission_payload(job->submission);
     image.payload = &payload;
     image.progress = &job->progress;

@@ -4,8 +4,10 @@
 
 #include "ctld/state/forgotten.h"
 #include "ctld/state/ledger.h"
+#include "ctld/state/placements.h"
 #include "ctld/state/preemption.h"
 #include "ctld/state/query.h"
+#include "ctld/state/specs.h"
 #include "ctld/state/steps.h"
 #include "ctld/state/submissions.h"
 #include "ctld/state/usage.h"
@@ -54,7 +56,8 @@ void jobs_init(struct state *state)
     state->by_request = g_hash_table_new(hash_request, same_request);
     state->active_jobs = g_hash_table_new(NULL, NULL);
     state->forgotten = forgotten_create();
-    submissions_init(state);
+    state->specs = specs_create();
+    placements_init(state);
 }
 
 void jobs_clear(struct state *state)
@@ -69,7 +72,8 @@ void jobs_clear(struct state *state)
     g_hash_table_unref(state->by_request);
     g_hash_table_unref(state->active_jobs);
     g_ptr_array_unref(state->forgotten);
-    submissions_clear(state);
+    specs_destroy(state->specs);
+    placements_clear(state);
 }
 
 void jobs_count(struct state *state, struct job *job, int sign)
@@ -118,9 +122,10 @@ void jobs_add(struct state *state, const JobImage *image)
         .submission = submission_create(state, image->spec, image->payload),
         .array = state_array(state, image->array_id),
         .progress = *image->progress,
-        .placement = message_clone(image->placement),
+        .placement = placement_clone(state, image->placement),
         .outcome = message_clone(image->outcome),
     };
+    job->spec = job->submission->spec;
     job->progress.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&progress__descriptor);
     job->term_states = image->term_states.len
                            ? g_memdup2(image->term_states.data, image->term_states.len)
@@ -215,6 +220,7 @@ void jobs_change(struct state *state, const JobChanged *changed, int64_t now)
         usage_remove_job(state, job, now);
     Payload payload = submission_payload(old);
     job->submission = submission_create(state, changed->spec, &payload);
+    job->spec = job->submission->spec;
     if (changed->moves)
         set_partition(job, changed->spec->partitions[0]);
     if (job_holds_nodes(job))

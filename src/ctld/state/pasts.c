@@ -47,10 +47,10 @@ void pasts_learn(struct state *state, const struct job *job)
         .run_time = MAX(job_run_time(job, progress->end_time), 1),
         .time_limit = job_time_limit(job),
         .size = likeness_size(spec->resources),
-        .name_stem = likeness_name_stem(spec->name),
+        .name_stem = likeness_name_stem(job_name(job)),
         .max_rss_mib = measured ? (uint32_t)MIN(job->outcome->max_rss_kib / 1024, UINT32_MAX) : 0,
     };
-    append(state, job->uid, run, spec->name);
+    append(state, job->uid, run, job_name(job));
     int64_t wait = progress->start_time - MAX(progress->eligible_time, spec->begin_time);
     state->pasts->longest_wait = (uint32_t)CLAMP(wait, state->pasts->longest_wait, UINT32_MAX);
 }

@@ -5,6 +5,7 @@
 #include "ctld/state/jobs.h"
 #include "ctld/state/ledger.h"
 #include "ctld/state/pasts.h"
+#include "ctld/state/placements.h"
 #include "ctld/state/preemption.h"
 #include "ctld/state/query.h"
 #include "ctld/state/usage.h"
@@ -17,7 +18,7 @@ void progress_start(struct state *state, const JobStarted *started, int64_t now)
     preemption_unpledge(state, job);
     preemption_forget(state, job);
     jobs_count(state, job, -1);
-    job->placement = message_clone(started->placement);
+    job->placement = placement_clone(state, started->placement);
     job->progress.state = JOB_STATE__RUNNING;
     job->progress.reason = REASON__NONE;
     job->progress.start_time = now;

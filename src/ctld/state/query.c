@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ctld/state/loans.h"
+#include "ctld/state/submissions.h"
 #include "util/hostlist.h"
 
 struct partition *state_partition(const struct state *state, const char *name)
@@ -218,4 +219,24 @@ ProtobufCBinaryData state_grant_key(const struct state *state)
     if (state->grant_key)
         key.data = (uint8_t *)g_bytes_get_data(state->grant_key, &key.len);
     return key;
+}
+
+char *job_name(const struct job *job)
+{
+    ProtobufCBinaryData annex = submission_annex(job->submission);
+    return (char *)annex.data + annex.len;
+}
+
+JobSpec job_whole_spec(const struct job *job)
+{
+    JobSpec spec = *job->spec;
+    spec.name = job_name(job);
+    spec.annex = submission_annex(job->submission);
+    return spec;
+}
+
+JobSpec *job_copy_spec(const struct job *job, Arena *arena)
+{
+    JobSpec spec = job_whole_spec(job);
+    return arena_memdup(arena, &spec, sizeof spec);
 }

@@ -4,6 +4,7 @@
 #include "ctld/state/job_table.h"
 #include "ctld/state/types.h"
 #include "model/duties.h"
+#include "util/arena.h"
 #include "util/ranges.h"
 
 /* For planning, a job with no time limit is taken to run for a year. */
@@ -49,10 +50,16 @@ void nodes_sort_unique(GPtrArray *nodes);
 /* Appends the host list of an array of nodes. */
 void nodes_format(const GPtrArray *nodes, GString *text);
 
+/* Jobs that differ only in name and annex share this, so it has neither: its name is NULL. */
 static inline const JobSpec *job_spec(const struct job *job)
 {
-    return job->submission->spec;
+    return job->spec;
 }
+
+/* With those. This is the one to send or to change. */
+JobSpec job_whole_spec(const struct job *job);
+JobSpec *job_copy_spec(const struct job *job, Arena *arena);
+char *job_name(const struct job *job);
 
 static inline size_t job_term_count(const struct job *job)
 {

@@ -17,12 +17,13 @@ struct blob {
 
 /* What one submission sent. An array's tasks share it, until one of them is changed. */
 struct submission {
-    JobSpec *spec; /* others may have the same resources and texts: see submissions.c */
+    const JobSpec *spec; /* see job_spec */
     uint32_t users;
+    uint32_t annex_bytes;
     uint16_t script_blobs;
     uint8_t environment_blobs;
     uint8_t invocation_blobs;
-    uint64_t blobs[]; /* see submission_payload */
+    uint64_t blobs[]; /* see submission_payload. The annex and the name follow */
 };
 
 struct job {
@@ -33,6 +34,7 @@ struct job {
     uint64_t serial;
     uint64_t request_id; /* 0 for a task that was split off */
     struct submission *submission;
+    const JobSpec *spec; /* the submission's */
     struct array *array;
     Progress progress;
     uint8_t *term_states;  /* a TermState for each term of its dependency */
@@ -135,8 +137,9 @@ struct state {
     GTree *pledges;
     GHashTable *blobs; /* set, keyed by id */
     GHashTable *blobs_by_hash;
-    GHashTable *common_parts; /* see submissions.c */
-    GPtrArray *forgotten;     /* see forgotten.h */
+    struct specs *specs;
+    GHashTable *common_amounts; /* see placements.c */
+    GPtrArray *forgotten;       /* see forgotten.h */
     uint32_t last_job_id;
     uint32_t last_task_id;
     uint64_t last_serial;

@@ -381,7 +381,7 @@ static void configure_at_random(struct fixture *fixture, GRand *random)
 static void vary_newest(struct rig *rig, GRand *random)
 {
     const struct job *job = state_job(rig->state, rig->state->last_job_id);
-    JobSpec spec = *job_spec(job);
+    JobSpec spec = job_whole_spec(job);
     Resources resources = *spec.resources;
     spec.resources = &resources;
     spec.qos_id = up_to(random, 1) ? 1 : 2 + up_to(random, 1);

@@ -50,6 +50,7 @@ static void tell_job(struct story *story, ClusterEvent__Kind kind, const struct 
     story->job.id = job->id;
     story->job.uid = job->uid;
     take_spec(story, job_spec(job));
+    story->job.name = job_name(job);
     if (job->placement)
         take_placement(story, job->placement);
     if (job->array)

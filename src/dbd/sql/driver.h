@@ -18,6 +18,7 @@ struct sql_driver {
                 GError **error);
     /* For the words that sql.h lists. */
     const char *key, *table, *narrow_table, *begin, *locked;
+    const char *for_bursts, *for_calm; /* see sql_expect_bursts; may be NULL */
 };
 
 extern const struct sql_driver sqlite_driver;

@@ -131,6 +131,13 @@ void sql_run(struct sql *sql, const char *text, struct sql_arguments arguments)
     sql_select_number(sql, text, arguments);
 }
 
+void sql_expect_bursts(struct sql *sql, bool expects)
+{
+    const char *text = expects ? sql->driver->for_bursts : sql->driver->for_calm;
+    if (text)
+        sql_run(sql, text, SQL_NO_ARGUMENTS);
+}
+
 struct gathering {
     Arena *arena;
     struct sql_rows rows;

@@ -84,3 +84,6 @@ void *sql_unpack(struct sql *sql, Arena *arena, const ProtobufCMessageDescriptor
 
 /* False if anything has failed. */
 bool sql_check(const struct sql *sql, GError **error);
+
+/* Lets it use more memory, for transactions of many thousand rows. */
+void sql_expect_bursts(struct sql *sql, bool expects);

@@ -10,12 +10,10 @@ enum {
     WRITE_OUT_BYTES = 512 << 10,
 };
 
-/* With a write-ahead log, a reader of the file holds nothing up. Changed pages stay in memory, up
- * to 512 MiB: one that was spilled and changes again has the whole log written twice. */
+/* With a write-ahead log, a reader of the file holds nothing up. */
 static const char set_up[] = "PRAGMA busy_timeout = 5000; PRAGMA synchronous = OFF;"
                              "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                              "PRAGMA cache_size = -65536; PRAGMA temp_store = MEMORY;"
-                             "PRAGMA cache_spill = 131072;"
                              "PRAGMA journal_size_limit = 16777216;";
 
 static bool report(sqlite3 *connection, GError **error)
@@ -124,4 +122,7 @@ const struct sql_driver sqlite_driver = {
     .narrow_table = "WITHOUT ROWID",
     .begin = "BEGIN IMMEDIATE",
     .locked = "",
+    /* A page that has spilled, and changes again, has the whole log written twice. */
+    .for_bursts = "PRAGMA cache_size = -393216",
+    .for_calm = "PRAGMA cache_size = -65536",
 };

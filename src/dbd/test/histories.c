@@ -46,7 +46,7 @@ static void check_row(const JobHistory *history, const struct job *job, int64_t 
     const Progress *progress = &job->progress;
     g_assert_cmpuint(row->restarts, ==, progress->attempt);
     g_assert_cmpuint(row->uid, ==, job->uid);
-    g_assert_cmpstr(row->name, ==, job_spec(job)->name);
+    g_assert_cmpstr(row->name, ==, job_name(job));
     g_assert_cmpint(row->completing, ==, progress->completing);
     g_assert_cmpint(row->end_time, ==, progress->end_time);
     g_assert_true(history->requeued ? progress->state == JOB_STATE__PENDING

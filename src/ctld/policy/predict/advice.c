@@ -85,7 +85,7 @@ char *advice_for(struct policy *policy, const struct job *job)
     const struct past *past = state_past(policy->state, job->uid);
     if (!past || !site_policy(policy)->prediction || !job_is_waiting(job))
         return NULL;
-    struct likeness own = likeness_of(policy, job_spec(job));
+    struct likeness own = likeness_of(policy, job_copy_spec(job, policy->scratch));
     uint64_t mib = memory_asked(job_spec(job)->resources);
     struct spread times = {0}, peaks = {0};
     for (size_t age = 0; age < past->count; age++) {

@@ -144,7 +144,7 @@ void estimate_submission(const struct policy *policy, uint32_t uid, JobSpec *spe
 
 static void change(struct policy *policy, const struct job *job, uint32_t seconds, bool outside)
 {
-    JobSpec spec = *job_spec(job);
+    JobSpec spec = job_whole_spec(job);
     spec.predicted_time = seconds;
     spec.predicted_outside = outside;
     emit_changed(policy, job, &spec, false);
@@ -156,7 +156,7 @@ void estimate_array_again(struct policy *policy, const struct job *task)
     if (!rest || !job_is_waiting(rest) || !site_policy(policy)->prediction ||
         !state_partition(policy->state, job_spec(rest)->partitions[0]))
         return;
-    uint32_t seconds = predict(policy, rest->uid, job_spec(rest));
+    uint32_t seconds = predict(policy, rest->uid, job_copy_spec(rest, policy->scratch));
     if (ratio(seconds + LEAST_CORRECTION_SECONDS,
               job_spec(rest)->predicted_time + LEAST_CORRECTION_SECONDS) < 0.5F)
         change(policy, rest, seconds, false);

@@ -27,7 +27,7 @@ static void counter_destroy(void *data)
 {
     struct counter *counter = data;
     g_clear_pointer(&counter->nodes, g_hash_table_unref);
-    g_clear_pointer(&counter->parked, g_sequence_free);
+    g_clear_pointer(&counter->parked, g_queue_free);
     g_free(counter);
 }
 
@@ -113,7 +113,7 @@ double counter_usage_factor(const struct policy *policy, const struct bound *bou
 
 static void note_lowered(struct policy *policy, struct counter *counter)
 {
-    if (counter->lowered || !counter->parked || g_sequence_is_empty(counter->parked))
+    if (counter->lowered || !counter->parked || g_queue_is_empty(counter->parked))
         return;
     counter->lowered = true;
     g_ptr_array_add(policy->quotas->lowered, counter);

@@ -12,7 +12,7 @@ struct counter {
     wide_count amount;  /* of minutes: the rate at which they are used, in RATE_ONE */
     wide_count ends;    /* of minutes: the sum of each job's rate times its end */
     GHashTable *nodes;  /* of nodes: how many jobs are on each */
-    GSequence *parked;
+    GQueue *parked;
     bool lowered;
 };
 

@@ -4,7 +4,7 @@
 #include "ctld/policy/quota/breach.h"
 #include "ctld/policy/quota/waiver.h"
 #include "ctld/policy/shapes.h"
-#include "ctld/state/submissions.h"
+#include "ctld/state/specs.h"
 
 static uint64_t most_nodes(const JobSpec *spec, const struct bounds *bounds)
 {
@@ -51,7 +51,7 @@ struct shape *terms_acquire_job_shape(struct policy *policy, const struct job *j
     Resources resources;
     if (find_resources(policy, job_spec(job), partition, &resources))
         return shape_acquire(policy, &resources, partition);
-    return shape_acquire_packed(policy, &resources, submission_packed_resources(job->submission),
+    return shape_acquire_packed(policy, &resources, specs_packed_resources(job_spec(job)),
                                 partition);
 }
 

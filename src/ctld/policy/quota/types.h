@@ -7,13 +7,12 @@
 struct quotas {
     struct timer timer; /* first, as in a ticket: for what changes with time alone */
     GHashTable *bounds;
-    GHashTable *counters;  /* set */
-    GPtrArray *on_usage;   /* the counters of limits on usage */
-    GPtrArray *lowered;    /* counters with parked cohorts, which a job has left */
-    GSequence *until_tick; /* cohorts that are parked until the clock moves */
-    GSequence
-        *until_move; /* and until any job starts or ends, which changes their choice of nodes */
-    int64_t ticked;  /* this and the next: as of the last wake */
+    GHashTable *counters; /* set */
+    GPtrArray *on_usage;  /* the counters of limits on usage */
+    GPtrArray *lowered;   /* counters with parked cohorts, which a job has left */
+    GQueue *until_tick;   /* cohorts that are parked until the clock moves */
+    GQueue *until_move; /* and until any job starts or ends, which changes their choice of nodes */
+    int64_t ticked;     /* this and the next: as of the last wake */
     uint64_t availability;
     bool moved;
 };

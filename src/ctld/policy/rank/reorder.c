@@ -53,7 +53,7 @@ static void break_ties(struct place *places, size_t count, bool upward)
 
 static void take_rank(struct policy *policy, struct place place)
 {
-    JobSpec spec = *job_spec(place.job);
+    JobSpec spec = job_whole_spec(place.job);
     int64_t nice = spec.nice + job_rank(policy, place.job) - place.rank;
     spec.nice = (int32_t)CLAMP(nice, -INT32_MAX, INT32_MAX);
     if (spec.nice != job_spec(place.job)->nice)

@@ -101,7 +101,7 @@ static bool is_open_to(const struct policy *policy, const struct job *job, const
 /* The job keeps those of its reservations that are open to it, but for `ending`. */
 static void dismiss(struct policy *policy, const struct job *job, const char *ending, bool holds)
 {
-    JobSpec spec = *job_spec(job);
+    JobSpec spec = job_whole_spec(job);
     Resources resources = *spec.resources;
     g_autoptr(GString) names = g_string_new(NULL);
     resources.n_reservations = 0;

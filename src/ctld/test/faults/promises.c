@@ -43,7 +43,7 @@ void promises_check(void)
     g_autofree const struct job **jobs = g_new0(const struct job *, world.wishes->len + 1);
     for (uint32_t id = 1; id <= world.server->state->last_job_id; id++) {
         const struct job *job = state_job(world.server->state, id); /* none is purged */
-        size_t wish = g_ascii_strtoull(job_spec(job)->name, NULL, 10);
+        size_t wish = g_ascii_strtoull(job_name(job), NULL, 10);
         if (jobs[wish])
             violate("one submission made jobs %u and %u", jobs[wish]->id, job->id);
         jobs[wish] = job;

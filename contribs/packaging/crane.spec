@@ -119,6 +119,7 @@ fi
 %dir %{_datadir}/crane/etc
 %dir %{_datadir}/doc/crane
 %dir %{_datadir}/doc/crane/examples
+%dir %{_datadir}/doc/crane/examples/coscheduling
 
 %files node -f lists/node
 

@@ -157,6 +157,7 @@ static void explain_group(Arena *arena, Viewer *viewer, const struct group *grou
         why_explain_waiting(&inquiry);
     else
         why_explain_started(&inquiry);
+    why_explain_form(&inquiry);
     why_explain_prediction(&inquiry);
     print_heading(arena, group, row);
     printf("%s%s%s", causes->str, remedies->len ? "What would help:\n" : "", remedies->str);

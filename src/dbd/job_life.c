@@ -127,7 +127,9 @@ void job_life_start(struct books *books, JobHistory *job, const Placement *place
     row->nodes = placement->allocation->nodes;
     row->cpus = placement->allocation->cpus;
     row->node_count = placement->allocation->node_count;
-    row->time_limit = row->spec->time_limit ? row->spec->time_limit : placement->time_limit;
+    bool is_as_asked =
+        row->spec->time_limit && !placement->molded_size && !placement->most_slowdown;
+    row->time_limit = is_as_asked ? row->spec->time_limit : placement->time_limit;
     row->whole_nodes = placement->whole_nodes;
     row->priority = placement->priority;
     job->reservation = placement->reservation;

@@ -40,6 +40,7 @@ static void add_job(struct measures *sums, const struct trace_job *job, const st
     uint32_t guess = fate->predicted ? fate->predicted : job->time_limit;
     sums->accuracy += (double)MIN(guess, job->run_time) / MAX(guess, job->run_time);
     sums->mean_wait += (double)wait_of(job, fate);
+    sums->mean_turnaround += (double)(fate->end - job->arrival);
     sums->makespan = MAX(sums->makespan, fate->end - sums->first_arrival);
 }
 
@@ -57,6 +58,7 @@ struct measures measures_of(const struct trace *trace, const struct replay *repl
     measures.mean_bounded_slowdown /= (double)measures.jobs;
     measures.accuracy /= (double)measures.jobs;
     measures.mean_wait /= (double)measures.jobs;
+    measures.mean_turnaround /= (double)measures.jobs;
     measures.median_wait = g_array_index(waits, int64_t, (measures.jobs - 1) / 2);
     measures.p95_wait = g_array_index(waits, int64_t, (measures.jobs * 95 - 1) / 100);
     measures.max_wait = g_array_index(waits, int64_t, measures.jobs - 1);

@@ -7,6 +7,7 @@ struct measures {
     uint64_t jobs;
     uint64_t dropped; /* from the trace, or in this replay */
     double mean_bounded_slowdown;
+    double mean_turnaround;
     double mean_wait;
     int64_t median_wait;
     int64_t p95_wait;

@@ -1,5 +1,7 @@
 #include "sim/replay.h"
 
+#include <math.h>
+
 #include "ctld/policy/nodes.h"
 #include "ctld/policy/runs.h"
 #include "ctld/policy/steer/steer.h"
@@ -24,6 +26,8 @@ struct actor {
     int64_t since;         /* when it last started or resumed */
     GSequenceIter *ending; /* NULL unless it is running */
     int64_t due;
+    double left; /* of its run time in the trace, at `since` */
+    double pace; /* see forms_pace */
 };
 
 struct stage {
@@ -56,9 +60,9 @@ static void expect_end(struct stage *stage, struct actor *actor, uint32_t after)
     actor->ending = g_sequence_insert_sorted(stage->endings, actor, compare_endings, NULL);
 }
 
-static uint32_t time_needed(const struct stage *stage, const struct actor *actor)
+static uint32_t time_needed(const struct actor *actor)
 {
-    return trace_job(stage->setup->trace, actor->index)->run_time - actor->ran;
+    return (uint32_t)CLAMP(ceil(actor->left * actor->pace - 1e-6), 0, UINT32_MAX);
 }
 
 static void halt(struct stage *stage, struct actor *actor)
@@ -68,7 +72,34 @@ static void halt(struct stage *stage, struct actor *actor)
     uint32_t seconds = (uint32_t)(stage->now - actor->since);
     g_clear_pointer(&actor->ending, g_sequence_remove);
     actor->ran += seconds;
+    actor->left -= seconds / actor->pace;
     stage->replay->cpu_seconds += (double)seconds * stage->replay->fates[actor->index].cpus;
+}
+
+static double pace_of(const struct stage *stage, const struct actor *actor)
+{
+    const struct replay_setup *setup = stage->setup;
+    if (!setup->mix.moldable_percent && !setup->mix.coscheduled_percent)
+        return 1;
+    return forms_pace(stage->state, state_job(stage->state, (uint32_t)(actor - stage->actors)),
+                      trace_job(setup->trace, actor->index), actor->index);
+}
+
+static void follow_partners(struct stage *stage)
+{
+    GHashTableIter running;
+    g_hash_table_iter_init(&running, stage->state->active_jobs);
+    for (struct job *job; g_hash_table_iter_next(&running, (void **)&job, NULL);) {
+        struct actor *actor = &stage->actors[job->id];
+        if (!job->placement->most_slowdown || !actor->ending || job->progress.completing)
+            continue;
+        double pace = pace_of(stage, actor);
+        if (!islessgreater(pace, actor->pace))
+            continue;
+        halt(stage, actor);
+        actor->pace = pace;
+        expect_end(stage, actor, time_needed(actor));
+    }
 }
 
 static void on_start(struct stage *stage, const JobStarted *started)
@@ -78,7 +109,9 @@ static void on_start(struct stage *stage, const JobStarted *started)
     fate->start = stage->now;
     fate->cpus = started->placement->allocation->cpus;
     actor->ran = 0;
-    expect_end(stage, actor, time_needed(stage, actor));
+    actor->left = trace_job(stage->setup->trace, actor->index)->run_time;
+    actor->pace = pace_of(stage, actor);
+    expect_end(stage, actor, time_needed(actor));
 }
 
 static void on_end(struct stage *stage, const JobEnded *ended)
@@ -90,7 +123,7 @@ static void on_end(struct stage *stage, const JobEnded *ended)
     fate->run_time = actor->ran;
     if (ended->state == JOB_STATE__PENDING)
         fate->cpus = 0;
-    else if (fate->cpus && time_needed(stage, actor))
+    else if (fate->cpus && time_needed(actor))
         stage->replay->cut_short++;
 }
 
@@ -108,7 +141,7 @@ static void observe(const Record *record, void *arg)
         struct actor *actor = &stage->actors[record->paused->job];
         halt(stage, actor);
         if (!record->paused->paused)
-            expect_end(stage, actor, time_needed(stage, actor));
+            expect_end(stage, actor, time_needed(actor));
     }
 }
 
@@ -137,6 +170,8 @@ static bool offer(struct stage *stage, size_t index, const struct trace_job *job
     Submitted submitted = SUBMITTED__INIT;
     if (!request)
         return fail(error, "its constraint is malformed");
+    forms_request(stage->setup->mix, stage->setup->cluster, job, index, request->spec,
+                  stage->scratch);
     if (!submit_job(stage->policy, &caller, request, &submitted, &(const char *){NULL}, error))
         return false;
     stage->actors[submitted.job].index = (uint32_t)index;
@@ -193,6 +228,8 @@ static void play_second(struct stage *stage)
             setup->progress(stage->arrived, setup->arg);
     }
     policy_run(stage->policy);
+    if (setup->mix.coscheduled_percent)
+        follow_partners(stage);
 }
 
 /* While no job waits, the policy's timers can change nothing before the next input. */

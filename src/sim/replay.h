@@ -6,6 +6,7 @@
 
 #include "model/accounts.pb-c.h"
 #include "model/cluster.pb-c.h"
+#include "sim/forms.h"
 #include "sim/trace.h"
 
 /* What became of a job of the trace. */
@@ -34,6 +35,7 @@ struct replay_setup {
     Constraint *(*read_constraint)(Arena *arena, const char *text); /* NULL if it is malformed */
     void (*progress)(size_t arrived, void *arg); /* called now and then; may be NULL */
     void *arg;
+    struct form_mix mix;
 };
 
 /* NULL if the policy refuses the cluster. */

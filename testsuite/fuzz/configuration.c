@@ -85,6 +85,12 @@ static void crane_conf(const struct input *in)
     read_beside(in, "crane.conf", HEAD NODES);
 }
 
+static void matrix(const struct input *in)
+{
+    write_text(in, "crane.conf", "CoschedulingMatrix=matrix\n");
+    read_beside(in, "matrix", HEAD NODES);
+}
+
 static void slurmdbd_conf(const struct input *in)
 {
     fuzz_write(in, "slurmdbd.conf", in->text, in->size);
@@ -147,6 +153,7 @@ const struct parser configuration_parsers[] = {
     {cgroup_conf, .seeds = "ConstrainRAMSpace=yes\nAllowedSwapSpace=1.5\nMinRAMSpace=30"},
     {crane_conf, .seeds = "SnapshotAfter=64M\nRestListen=:1\nPort=9\nAccountingBacklog=1G\n"
                           "VaultAddress=https://v:1\nVaultTokenFile=t"},
+    {matrix, .seeds = "class alone a b\na 0.7 1 - # why\r\nb,1,1.25,1e0\n"},
     {slurmdbd_conf, .seeds = "StorageType=mysql\nStoragePass=file:/p\nPurgeJobAfter=3days\n"
                              "StorageParameters=SSL_KEY=k,SSL_CA=c\nMaxQueryTimeRange=1-0"},
     {scontrol_word, .seeds = "MaxTime=1:30\fOverSubscribe=YES:3\fGres=gpu:a:2,b:no_consume:4G"},

@@ -39,6 +39,16 @@ static void set_seed(const CliUse *use)
     set_number(use, UINT32_MAX);
 }
 
+static void set_share(const CliUse *use)
+{
+    guint64 percent;
+    if (!g_ascii_string_to_unsigned(use->value, 10, 0, 100, &percent, NULL))
+        cli_die(EXIT_MISUSE, "--%s takes a number from 0 to 100, not \"%s\"", use->option->name,
+                use->value);
+    CLI_FIELD(use, uint32_t) = (uint32_t)percent;
+    ((struct options *)use->settings)->sim.mixes_forms = true;
+}
+
 /* NAME, FILE or NAME+FILE. */
 static struct sim_policy parse_policy(const char *text)
 {
@@ -101,6 +111,10 @@ const CliOption sim_option_table[] = {
      .help = "that are so much of what the cluster can do (80)"},
     {"seed", 0, CLI_VALUE, set_seed, AT(seed), .value_name = "N",
      .help = "from these random numbers (1)"},
+    {"moldable", 0, CLI_VALUE, set_share, AT(moldable_percent), .value_name = "PERCENT",
+     .help = "let so many of the jobs run at a quarter to four times their size"},
+    {"coscheduled", 0, CLI_VALUE, set_share, AT(coscheduled_percent), .value_name = "PERCENT",
+     .help = "let so many share nodes, by the CoschedulingMatrix of --conf"},
     {"json", 0, CLI_FLAG, cli_set_true, AT(json), .help = "print the figures as JSON"},
     {"report", 0, CLI_VALUE, cli_set_text, AT(report), .value_name = "FILE",
      .help = "also write a web page that compares the policies"},

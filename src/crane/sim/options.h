@@ -28,6 +28,9 @@ struct sim_options {
     uint32_t jobs;
     uint32_t load_percent;
     uint32_t seed;
+    uint32_t moldable_percent;
+    uint32_t coscheduled_percent;
+    bool mixes_forms; /* either of those was given, even as 0 */
     bool accounts;
     bool json;
 };

@@ -44,6 +44,14 @@ void sim_print_table(const struct comparison *comparison)
     }
 }
 
+void sim_print_turnarounds(const struct comparison *comparison)
+{
+    printf("\n%-12s %15s\n", "POLICY", "MEAN_TURNAROUND");
+    for (size_t i = 0; i < comparison->count; i++)
+        printf("%-12s %15s\n", comparison->contenders[i].name,
+               span_text(comparison->contenders[i].measures.mean_turnaround).text);
+}
+
 static void put_real(json_object *object, const char *key, double value)
 {
     char text[G_ASCII_DTOSTR_BUF_SIZE];
@@ -68,6 +76,7 @@ static json_object *figures_of(const struct contender *contender)
     put_whole(object, "jobs_cut_short", (int64_t)contender->replay->cut_short);
     put_real(object, "mean_bounded_slowdown", of->mean_bounded_slowdown);
     put_real(object, "mean_wait_s", of->mean_wait);
+    put_real(object, "mean_turnaround_s", of->mean_turnaround);
     put_whole(object, "median_wait_s", of->median_wait);
     put_whole(object, "p95_wait_s", of->p95_wait);
     put_whole(object, "max_wait_s", of->max_wait);

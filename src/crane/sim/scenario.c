@@ -179,6 +179,24 @@ static void load_cluster(struct scenario *scenario, const struct sim_options *op
     scenario->machine = arena_printf(arena, "one pool of %u CPUs", cpus);
 }
 
+static void mix_forms(struct scenario *scenario, const struct sim_options *options)
+{
+    Arena *arena = scenario->arena;
+    Policy *policy = scenario->cluster->policy;
+    scenario->mix = (struct form_mix){options->moldable_percent, options->coscheduled_percent};
+    if (options->coscheduled_percent && !policy->coscheduling)
+        cli_die(EXIT_MISUSE,
+                "--coscheduled needs a --conf whose crane.conf has CoschedulingMatrix");
+    if (options->moldable_percent && !policy->molding)
+        policy->molding = arena_message(arena, &molding_policy__descriptor);
+    if (options->moldable_percent)
+        scenario->source = arena_printf(arena, "%s, %u%% of them moldable with made-up speed-ups",
+                                        scenario->source, options->moldable_percent);
+    if (options->coscheduled_percent)
+        scenario->source = arena_printf(arena, "%s, %u%% of them co-scheduled", scenario->source,
+                                        options->coscheduled_percent);
+}
+
 void scenario_load(struct scenario *scenario, const struct sim_options *options, const char *conf)
 {
     check_options(options, conf);
@@ -195,6 +213,7 @@ void scenario_load(struct scenario *scenario, const struct sim_options *options,
     scenario->source = options->trace
                            ? arena_printf(scenario->arena, "%u jobs of %s", jobs, options->trace)
                            : arena_printf(scenario->arena, "%u made-up jobs", jobs);
+    mix_forms(scenario, options);
 }
 
 void scenario_clear(struct scenario *scenario)

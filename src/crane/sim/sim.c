@@ -35,6 +35,7 @@ static struct contender contend(const struct scenario *scenario, const struct si
         .cluster = machine_prepare(scenario->arena, scenario->cluster, policy->discipline),
         .accounts = scenario->accounts,
         .adviser = plugin ? plugin_adviser(plugin) : NULL,
+        .mix = scenario->mix,
         .only_cpus = scenario->is_pool,
         .read_constraint = slurm_constraint_parse,
         .progress = isatty(STDERR_FILENO) ? show_progress : NULL,
@@ -80,6 +81,8 @@ int crane_sim(const struct options *options)
     for (size_t i = 0; i < comparison.count; i++)
         contenders[i] = contend(&scenario, &policies[i], plugins[i]);
     (sim->json ? sim_print_json : sim_print_table)(&comparison);
+    if (sim->mixes_forms && !sim->json)
+        sim_print_turnarounds(&comparison);
     if (sim->report)
         write_report(sim->report, &comparison);
     for (size_t i = 0; i < comparison.count; i++)

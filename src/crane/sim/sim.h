@@ -12,6 +12,7 @@ struct scenario {
     const Cluster *cluster;
     const AccountsChange *accounts; /* may be NULL */
     bool is_pool;
+    struct form_mix mix;
     const char *source; /* this and the next: in words */
     const char *machine;
 };
@@ -27,4 +28,5 @@ const PluginStatus *sim_end_plugin(const struct scenario *scenario, struct plugi
 
 void sim_print_omissions(const char *whose, const GArray *omissions);
 void sim_print_table(const struct comparison *comparison);
+void sim_print_turnarounds(const struct comparison *comparison);
 void sim_print_json(const struct comparison *comparison);

@@ -43,6 +43,7 @@ void why_explain_dependency(struct inquiry *inquiry);
 void why_explain_own_reservation(struct inquiry *inquiry);
 void why_explain_other_reservation(struct inquiry *inquiry); /* if one is in its way */
 void why_explain_ended_reservation(struct inquiry *inquiry);
+void why_explain_form(struct inquiry *inquiry);
 void why_explain_prediction(struct inquiry *inquiry);
 void why_explain_predictive_order(struct inquiry *inquiry, char *partition);
 void why_explain_switches(struct inquiry *inquiry);

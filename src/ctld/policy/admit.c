@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ctld/policy/extras.h"
+#include "ctld/policy/forms.h"
 #include "ctld/policy/limits.h"
 #include "ctld/policy/place/shortfall.h"
 #include "ctld/policy/quota.h"
@@ -199,6 +200,7 @@ static bool check_names(struct policy *policy, JobSpec *spec, struct admission *
     Resources *resources = spec->resources;
     return check_node_names(policy, resources, admission, error) &&
            extras_admit(policy, spec, admission, error) &&
+           forms_admit(policy, resources, admission, error) &&
            check_constraint(policy, resources->constraint, admission, error) &&
            check_constraint(policy, resources->preference, admission, error) &&
            check_constraint(policy, resources->batch_constraint, admission, error) &&

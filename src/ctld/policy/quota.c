@@ -139,7 +139,8 @@ static struct breach find_breach(const struct policy *policy, const struct entry
                                  const Placement *placement, unsigned kinds)
 {
     struct bid bid = {job_spec(entry->job), entry->job->uid, entry->shape,
-                      placement ? placement->time_limit : entry->time_limit, placement};
+                      MIN(placement ? placement->time_limit : UINT32_MAX, entry->time_limit),
+                      placement};
     return policy->quotas ? breach_find(policy, &bid, kinds) : (struct breach){0};
 }
 

@@ -13,6 +13,7 @@
 #include "ctld/policy/quota.h"
 #include "ctld/policy/shapes.h"
 #include "ctld/policy/steer/steer.h"
+#include "model/classes.h"
 
 enum {
     FEW_NODES = 8
@@ -34,8 +35,9 @@ struct pass {
 uint32_t schedule_time_limit(const struct policy *policy, const struct entry *entry)
 {
     int64_t deadline = job_spec(entry->job)->deadline;
-    return deadline ? (uint32_t)CLAMP(deadline - policy->now, 1, entry->time_limit)
-                    : entry->time_limit;
+    uint32_t slowdown = entry->shape->outline.demand.most_slowdown;
+    uint32_t limit = slowdown ? classes_stretch(entry->time_limit, slowdown) : entry->time_limit;
+    return deadline ? (uint32_t)CLAMP(deadline - policy->now, 1, limit) : limit;
 }
 
 static void undo_waiting(struct pass *pass)
@@ -66,12 +68,13 @@ static bool affects_jobs_ahead(const struct pass *pass, const struct entry *entr
 static Placement placement_on(struct policy *policy, const struct entry *entry,
                               const struct spot *spot, Allocation *allocation)
 {
-    const struct demand *demand = &entry->shape->outline.demand;
+    struct shape *shape = spot_shape(spot, entry->shape);
+    const struct demand *demand = &shape->outline.demand;
     const Reservation *reservation = spot_reservation(spot);
     Placement placement = PLACEMENT__INIT;
     placement.partition = demand->partition->name;
     placement.allocation = allocation;
-    placement.tres = billing_allocated(policy, entry->shape, placement.allocation);
+    placement.tres = billing_allocated(policy, shape, placement.allocation);
     placement.time_limit = spot->time_limit;
     placement.reservation = reservation ? reservation->name : "";
     placement.reservation_id = reservation ? reservation->id : 0;
@@ -79,13 +82,19 @@ static Placement placement_on(struct policy *policy, const struct entry *entry,
     placement.owns_nodes = demand->owns_nodes;
     placement.owns_switches = demand->whole_switches;
     placement.shares_cpus = demand->shares_cpus;
+    placement.most_slowdown = demand->most_slowdown;
+    if (spot->form.shape) {
+        placement.molded_size = spot->form.size;
+        placement.forgone_size = spot->form.forgone_size;
+        placement.forgone_wait = spot->form.forgone_wait;
+    }
     return placement;
 }
 
 Placement schedule_placement(struct policy *policy, const struct entry *entry,
                              const struct spot *spot, bool as_empty)
 {
-    const struct outline *outline = &entry->shape->outline;
+    const struct outline *outline = &spot_shape(spot, entry->shape)->outline;
     return placement_on(
         policy, entry, spot,
         as_empty ? allocate(outline, spot->choices, true, policy->scratch)
@@ -144,10 +153,20 @@ static void stop_if_strict(struct pass *pass, const struct entry *entry)
         g_ptr_array_add(pass->stopped, (void *)shape->outline.partition);
 }
 
+static bool fits_at_best_size(struct pass *pass, const struct entry *entry)
+{
+    struct policy *policy = pass->policy;
+    struct candidate candidate = candidate_of(policy, entry, plan_consult(policy, entry));
+    candidate.is_unplanned = !plan_would_book(policy, entry, candidate.order);
+    return spot_find_now(policy, &candidate, &pass->spot);
+}
+
 /* Unless the plan may hinder the entry, the pass's spot must hold the room that it has now. */
 static bool fits_around_others(struct pass *pass, const struct entry *entry)
 {
     struct policy *policy = pass->policy;
+    if (entry->shape->outline.demand.is_moldable)
+        return fits_at_best_size(pass, entry);
     bool is_hindered = plan_may_hinder(policy, entry);
     struct candidate candidate =
         candidate_of(policy, entry, is_hindered ? plan_consult(policy, entry) : 0);
@@ -168,7 +187,8 @@ enum verdict {
 static bool stands_for_its_shape(const struct policy *policy, const struct entry *entry)
 {
     return !policy->preemption && entry->job->ticket->entry_count == 1 && !entry->job->components &&
-           !job_spec(entry->job)->time_min && !holdings_are_magnetic(policy->seats);
+           !job_spec(entry->job)->time_min && !entry->shape->outline.demand.is_moldable &&
+           !holdings_are_magnetic(policy->seats);
 }
 
 static enum verdict turn_down(struct policy *policy, const struct entry *entry)
@@ -235,7 +255,10 @@ static enum verdict try_any_way(struct pass *pass, const struct entry *entry)
 {
     struct policy *policy = pass->policy;
     pass->way.allocation = NULL;
+    pass->spot.would_fit = false;
     enum verdict verdict = try_entry(pass, entry);
+    if (pass->spot.would_fit)
+        return verdict;
     if (verdict == FITS ||
         (preempt_may_help(policy, entry) &&
          preempt_find_way(policy, entry, plan_consult(policy, entry), &pass->spot, &pass->way)))

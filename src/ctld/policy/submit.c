@@ -19,6 +19,7 @@
 #include "ctld/policy/validate.h"
 #include "ctld/state/blobs.h"
 #include "ctld/state/remnants.h"
+#include "model/classes.h"
 #include "proto/status.h"
 
 static bool check_payload(const Policy *site, const Submit *submit, GError **error)
@@ -173,6 +174,9 @@ static bool try_partition(struct policy *policy, const struct caller *caller, co
     struct candidate candidate = {shape, spec, .uid = caller->uid, .gid = caller->gid,
                                   .time_limit =
                                       terms_time_limit(policy, spec, shape->outline.partition)};
+    candidate.time_limit = classes_stretch(candidate.time_limit,
+                                           MAX(shape->outline.demand.most_slowdown, NO_SLOWDOWN));
+    candidate.is_moldable = shape->outline.demand.is_moldable;
     int64_t start = forecast_newcomer(policy, candidate, &spot);
     if (start == TIME_NEVER) {
         g_autofree char *lack = shortfall_now(policy->seats, &shape->outline);
@@ -181,8 +185,8 @@ static bool try_partition(struct policy *policy, const struct caller *caller, co
     if (!best->allocation || start < best->expected_start) {
         best->expected_start = start;
         best->partition = shape->outline.partition->config->name;
-        best->allocation =
-            allocate(&shape->outline, spot.choices, start > policy->now, policy->scratch);
+        best->allocation = allocate(&spot_shape(&spot, shape)->outline, spot.choices,
+                                    start > policy->now, policy->scratch);
     }
     return true;
 }

@@ -79,6 +79,16 @@ static bool check_node_counts(const Resources *resources, GError **error)
            check_size(resources->n_node_counts, MAX_NODE_COUNTS, "node counts", error);
 }
 
+static bool check_size_times(const Resources *resources, GError **error)
+{
+    for (size_t i = 0; i < resources->n_size_times; i++) {
+        const SizeTime *time = resources->size_times[i];
+        if (time->size <= (i ? resources->size_times[i - 1]->size : 0) || !time->seconds)
+            return refuse(error, STATUS__MALFORMED, "its sizes are out of order, or lack times");
+    }
+    return check_size(resources->n_size_times, MAX_SIZE_TIMES, "sizes with times", error);
+}
+
 static bool check_host_list(const char *list, GError **error)
 {
     g_autoptr(GError) cause = NULL;
@@ -88,7 +98,8 @@ static bool check_host_list(const char *list, GError **error)
 
 static bool check_resources(const Resources *resources, GError **error)
 {
-    return check_node_counts(resources, error) && check_gres(resources, error) &&
+    return check_node_counts(resources, error) && check_size_times(resources, error) &&
+           check_gres(resources, error) &&
            check_size(resources->n_licences, MAX_JOB_LICENCES, "licences", error) &&
            check_constraint(resources->constraint, error) &&
            check_constraint(resources->preference, error) &&

@@ -4,6 +4,7 @@
 #include "ctld/policy/actions.h"
 #include "ctld/policy/depend.h"
 #include "ctld/policy/duties.h"
+#include "ctld/policy/forms.h"
 #include "ctld/policy/predict/estimate.h"
 #include "ctld/policy/predict/order.h"
 #include "ctld/policy/preempt/preempt.h"
@@ -217,6 +218,8 @@ static void fill_standing(JobRow *row, struct listing *listing, const struct job
     if ((listing->fields & ROW_EXPLANATION) && job_holds_nodes(job) &&
         listing->explained++ < EXPLAINED_PER_PAGE)
         explain_delay(row, listing, job);
+    if ((listing->fields & ROW_EXPLANATION) && listing->explained <= EXPLAINED_PER_PAGE)
+        forms_explain(policy, job, row, listing->arena);
 }
 
 /* A job that a reservation drew in is shown as if it had named it. */

@@ -102,6 +102,7 @@ static void charge(struct node *node, const struct tenant *tenant)
     }
     node->used_memory_mib += share->memory_mib;
     node->owners += tenant->job->placement->owns_nodes;
+    node->halved += tenant->job->placement->most_slowdown != 0;
     usage_charge_gres(node, share);
 }
 
@@ -124,6 +125,7 @@ static void refund(struct node *node, const struct tenant *tenant)
     }
     node->used_memory_mib -= share->memory_mib;
     node->owners -= tenant->job->placement->owns_nodes;
+    node->halved -= tenant->job->placement->most_slowdown != 0;
     for (size_t i = 0; i < share->n_gres; i++) {
         int at = usage_gres_index(node->config, share->gres[i]);
         if (at < 0)
@@ -142,7 +144,7 @@ void usage_clear(struct node *node)
     }
     g_clear_pointer(&node->gres, g_free);
     g_clear_pointer(&node->free_slots, g_array_unref);
-    node->used_slots = node->used_cpus = node->owners = 0;
+    node->used_slots = node->used_cpus = node->owners = node->halved = 0;
     node->used_memory_mib = node->pledged_memory_mib = 0;
     node->overlapping = false;
 }

@@ -22,7 +22,8 @@ static bool is_unwatched_limit(const struct lsf_submission *job, const char *opt
 
 static const char *find_caveat(const struct lsf_submission *job, const char *option)
 {
-    if (g_str_equal(option, "n") && job->annex.max_slots > job->resources.tasks)
+    if (g_str_equal(option, "n") &&
+        job->annex.max_slots > MAX(job->resources.tasks, job->resources.max_tasks))
         return "Crane gives the job its minimum of slots";
     if (g_str_equal(option, "app") || g_str_equal(option, "Lp"))
         return "Crane only records the name";

@@ -302,7 +302,7 @@ static const struct lsf_option options[] = {
     {"J", "NAME[INDICES]%LIMIT", CALL(set_name), "name the job; with indices, make it an array"},
     {"Jd", "TEXT", STORE(spec.comment), "describe the job"},
     {"q", "\"QUEUE...\"", CALL(set_queues), "run in the first of these queues that can start it"},
-    {"n", "MIN[,MAX]", CALL(set_slots), "use MIN slots"},
+    {"n", "MIN[,MAX]", CALL(set_slots), "use MIN slots, or up to MAX where the site molds jobs"},
     {"nnodes", "COUNT", CALL(set_whole_hosts), "use so many whole hosts"},
     {"R", "REQUIREMENT", CALL(add_requirement), "such as \"rusage[mem=4G] span[hosts=1]\""},
     {"gpu", "-|REQUIREMENT", STORE(annex.gpu), "use one GPU, or such as \"num=2:gmodel=a100\""},

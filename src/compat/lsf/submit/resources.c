@@ -207,6 +207,20 @@ static void set_geometry(struct deriving *self)
         resources->sharing = RESOURCES__SHARING__EXCLUSIVE;
 }
 
+/* Licences are counted for the least number of tasks, so a job with any gets no more. */
+static bool set_range(struct deriving *self)
+{
+    const LsfAnnex *annex = &self->job->annex;
+    Resources *resources = &self->job->resources;
+    if (annex->max_slots <= resources->tasks || self->requirement.slots || resources->n_licences)
+        return true;
+    if (!load_cluster(self))
+        return false;
+    if (self->cluster->policy && self->cluster->policy->molding)
+        resources->max_tasks = annex->max_slots;
+    return true;
+}
+
 static bool read_requirements(struct deriving *self)
 {
     struct lsf_submission *job = self->job;
@@ -262,7 +276,7 @@ bool lsf_derive_resources(struct lsf_submission *job, CraneClient *client, bool 
             return false;
     }
     resources->wishes = node_wishes__get_packed_size(self.wishes) ? self.wishes : NULL;
-    bool good = add_gpus(&self);
+    bool good = add_gpus(&self) && set_range(&self);
     job->has_warned = true;
     return good;
 }

@@ -51,7 +51,7 @@ bool conf_load_own(struct conf_load *load, GError **error)
         policy->default_qos = FIRST_QOS;
     policy->owners_restricted = conf_number(file->latest, "RestrictOwners");
     load_prediction(load, file->latest);
-    if (!load_plugin(load, file->latest, error))
+    if (!load_plugin(load, file->latest, error) || !conf_load_forms(load, file->latest, error))
         return false;
     load->detects_hardware = conf_number(file->latest, "DetectHardware");
     if (load->detects_hardware &&

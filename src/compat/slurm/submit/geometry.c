@@ -112,7 +112,9 @@ static void fit_nodes_to_tasks(JobOptions *options)
 void job_settle_geometry(JobOptions *options)
 {
     Resources *resources = &options->resources;
-    bool counts_nodes = job_options_find(options, "nodes");
+    bool counts_nodes = job_options_find(options, "nodes") || options->mold_times;
+    if (options->mold_times)
+        job_settle_mold_times(options);
     if (counts_nodes && !resources->max_nodes && !options->hold)
         job_options_refuse(options, slurm_status_text(STATUS__BAD_NODE_COUNT));
     settle_unwanted(options);

@@ -66,7 +66,7 @@ typedef struct {
     /* The others. NULL or zero means not given. */
     const char *array, *dependency, *partitions, *licences, *clusters, *directory;
     const char *constraint, *preference, *batch_constraint;
-    const char *nodes_wanted, *nodes_unwanted;
+    const char *nodes_wanted, *nodes_unwanted, *mold_times;
     const char *gres, *gpus, *gpus_per_node, *gpus_per_socket, *gpus_per_task, *tres_per_task;
     const char *gpu_bind, *gpu_frequency, *tres_bind;
     const char *export, *export_file, *propagate, *umask;

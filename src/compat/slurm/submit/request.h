@@ -22,4 +22,5 @@ _Noreturn void job_request_report_refusal(const JobOptions *options, const GErro
 void job_settle_conflicts(JobOptions *options);
 void job_check_against_site(JobOptions *options);
 void job_settle_geometry(JobOptions *options);
+void job_settle_mold_times(JobOptions *options); /* part of that */
 void job_settle_tres(JobOptions *options, bool of_step);

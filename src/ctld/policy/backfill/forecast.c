@@ -192,6 +192,17 @@ const struct job *forecast_first_in_way(struct policy *policy, const struct entr
     return NULL;
 }
 
+uint32_t forecast_order(struct policy *policy, const struct entry *entry)
+{
+    refresh(policy);
+    for (size_t i = 0; i < policy->plan->bookings->len; i++) {
+        const struct booking *booking = policy->plan->bookings->pdata[i];
+        if (entry_compare(policy, booking->entry, entry) >= 0)
+            return booking->order;
+    }
+    return UINT32_MAX;
+}
+
 /* Outside the plan, the effort is not the plan's. */
 static int64_t find_apart(struct policy *policy, const struct candidate *candidate, int64_t from,
                           struct spot *spot)

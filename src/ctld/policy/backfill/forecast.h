@@ -16,6 +16,9 @@ const struct forecast *forecast_of(struct policy *policy, const struct job *job)
 /* The first job ahead of the entry that has a claim on nodes that suit it, or NULL. */
 const struct job *forecast_first_in_way(struct policy *policy, const struct entry *entry);
 
+/* The order before which the entry heeds the claims of the whole plan. */
+uint32_t forecast_order(struct policy *policy, const struct entry *entry);
+
 /* Whether a job is planned to take some of the seat within a day. */
 bool forecast_needs_seat(struct policy *policy, const struct seat *seat);
 

@@ -114,12 +114,12 @@ static bool is_past_allowance(const struct policy *policy, const struct entry *e
 }
 
 static void claim_seat(struct policy *policy, struct booking *booking, const struct window *window,
-                       uint32_t position, const struct load *load)
+                       uint32_t position, const struct demand *demand, const struct load *load)
 {
     struct seat *seat = &policy->seats->by_position[position];
     struct claim claim = {window->from, window->until, booking->order, booking->entry->job->id,
                           .pool = footing_pool(window->footing)};
-    claims_add(policy->seats, seat, claim, &booking->part->shape->outline.demand, load);
+    claims_add(policy->seats, seat, claim, demand, load);
     if (policy->plan->sweep)
         sweep_revisit(policy->plan->sweep, seat);
     g_ptr_array_add(booking->seats, seat);
@@ -138,7 +138,8 @@ static void claim_rest_of_leaves(struct policy *policy, struct booking *booking,
     struct ranges set = RANGES_OF(rest);
     for (size_t i = 0; i < set.count; i += 2) {
         for (uint32_t at = set.bounds[i]; at <= set.bounds[i + 1]; at++)
-            claim_seat(policy, booking, window, at, &(struct load){0});
+            claim_seat(policy, booking, window, at, &booking->part->shape->outline.demand,
+                       &(struct load){0});
     }
 }
 
@@ -147,7 +148,7 @@ static void book(struct policy *policy, const struct entry *entry, const struct 
 {
     struct plan *plan = policy->plan;
     const struct window *window = &spot->window;
-    const struct demand *demand = &part->shape->outline.demand;
+    const struct demand *demand = &spot_shape(spot, part->shape)->outline.demand;
     const struct load *loads = allocate_loads(demand, spot->choices, policy->scratch);
     struct booking *booking = g_new(struct booking, 1);
     *booking = (struct booking){entry,
@@ -161,7 +162,8 @@ static void book(struct policy *policy, const struct entry *entry, const struct 
                                 standing_of(policy, entry)};
     for (size_t i = 0; i < spot->choices->len; i++)
         claim_seat(policy, booking, window,
-                   g_array_index(spot->choices, struct choice, i).seat->position, &loads[i]);
+                   g_array_index(spot->choices, struct choice, i).seat->position, demand,
+                   &loads[i]);
     if (demand->whole_switches && policy->seats->fabric)
         claim_rest_of_leaves(policy, booking, window);
     g_ptr_array_add(plan->bookings, booking);
@@ -221,17 +223,22 @@ static void plan_components(struct policy *policy, const struct entry *leader)
     }
 }
 
+static bool may_claim(struct policy *policy, const struct entry *entry)
+{
+    const Backfill *settings = settings_of(policy);
+    return !entry->shape->resources->claims_nothing &&
+           (!settings->min_priority || entry_priority(policy, entry) >= settings->min_priority) &&
+           priority_may_plan(policy, entry) &&
+           (policy->plan->is_foresight || order_may_plan(policy, entry)) &&
+           quota_allows(policy, entry, NULL);
+}
+
 /* Books its job, or the first tasks of its array. False if none of its cohort can follow. */
 static bool plan_entry(struct policy *policy, const struct entry *entry, struct spot *spot,
                        late_handler *on_late)
 {
     const struct job *job = entry->job;
-    const Backfill *settings = settings_of(policy);
-    if (entry->shape->resources->claims_nothing ||
-        (settings->min_priority && entry_priority(policy, entry) < settings->min_priority) ||
-        !priority_may_plan(policy, entry) ||
-        !(policy->plan->is_foresight || order_may_plan(policy, entry)) ||
-        !quota_allows(policy, entry, NULL))
+    if (!may_claim(policy, entry))
         return false;
     if (plan_count_bookings(policy->plan, job->id) || is_too_young(policy, job))
         return true;
@@ -327,6 +334,39 @@ uint32_t plan_consult(struct policy *policy, const struct entry *entry)
     plan->purse.credit -= plan->effort - before;
     policy->last_pass.planned = plan->bookings->len;
     return order_of(policy, &standing);
+}
+
+bool plan_would_book(struct policy *policy, const struct entry *entry, uint32_t order)
+{
+    struct plan *plan = policy->plan;
+    if (!purse_has_credit(&plan->purse, policy))
+        return plan_count_bookings(plan, entry->job->id);
+    return may_claim(policy, entry) && !is_too_young(policy, entry->job) &&
+           (!plan->left_waiting || plan_count_bookings(plan, entry->job->id) ||
+            (order == UINT32_MAX && !is_full(policy) && !is_past_allowance(policy, entry)));
+}
+
+bool plan_looks_as_far(const struct policy *policy, int64_t start)
+{
+    return !is_late(policy, start);
+}
+
+int64_t plan_begin_aside(const struct policy *policy)
+{
+    return policy->plan->effort;
+}
+
+void plan_end_aside(struct policy *policy, int64_t began)
+{
+    policy->plan->purse.credit -= policy->plan->effort - began;
+    policy->plan->effort = began;
+}
+
+void plan_look_again(struct policy *policy, int64_t time)
+{
+    struct timer *timer = &policy->plan->second_look;
+    if (!timer->place || time < timer->time)
+        timer_set(policy, timer, time);
 }
 
 bool plan_wants_renewing(struct policy *policy)
@@ -458,6 +498,7 @@ void plan_init(struct policy *policy)
     *policy->plan = (struct plan){
         .timer.fire = ask_for_pass,
         .muster.timer.fire = ask_for_pass,
+        .second_look.fire = ask_for_pass,
         .bookings = g_ptr_array_new(),
         .licensed = g_ptr_array_new(),
         .tallies = g_hash_table_new(hash_tally, NULL),
@@ -472,6 +513,7 @@ void plan_clear(struct policy *policy)
     plan_erase(policy);
     timer_set(policy, &plan->timer, TIME_NEVER);
     timer_set(policy, &plan->muster.timer, TIME_NEVER);
+    timer_set(policy, &plan->second_look, TIME_NEVER);
     g_clear_pointer(&plan->forecasts, forecasts_destroy);
     walk_destroy(plan->walk);
     g_free(plan->overlaps);

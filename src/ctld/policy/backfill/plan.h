@@ -38,6 +38,17 @@ bool plan_is_consulted(const struct policy *policy);
 /* Plans the jobs ahead of the entry. Returns the order before which it must heed claims. */
 uint32_t plan_consult(struct policy *policy, const struct entry *entry);
 
+/* Whether it would be booked if it were left waiting. The order is plan_consult's. */
+bool plan_would_book(struct policy *policy, const struct entry *entry, uint32_t order);
+bool plan_looks_as_far(const struct policy *policy, int64_t start);
+
+/* Searches between these two are paid for, and take nothing from this plan's own effort. */
+int64_t plan_begin_aside(const struct policy *policy);
+void plan_end_aside(struct policy *policy, int64_t began);
+
+/* A pass follows by then, whatever happens. */
+void plan_look_again(struct policy *policy, int64_t time);
+
 /* Whether the pass should start over after its next start, for a new plan. */
 bool plan_wants_renewing(struct policy *policy);
 

@@ -2,9 +2,11 @@
 
 #include "ctld/policy/backfill/licences.h"
 #include "ctld/policy/backfill/types.h"
+#include "ctld/policy/mold/choose.h"
 #include "ctld/policy/place/calendar.h"
 #include "ctld/policy/reserve/access.h"
 #include "ctld/policy/schedule.h"
+#include "model/classes.h"
 
 enum {
     MINUTE = 60,
@@ -17,15 +19,25 @@ struct candidate candidate_of(const struct policy *policy, const struct entry *e
                               uint32_t order)
 {
     const struct job *job = entry->job;
-    return (struct candidate){entry->shape, job_spec(job), job->id - job->component,
-                              job->uid,     job->gid,      schedule_time_limit(policy, entry),
-                              order};
+    return (struct candidate){entry->shape,
+                              job_spec(job),
+                              job->id - job->component,
+                              job->uid,
+                              job->gid,
+                              schedule_time_limit(policy, entry),
+                              order,
+                              .is_moldable =
+                                  entry->shape->outline.demand.is_moldable && !job->components};
 }
 
 uint32_t candidate_least_time(const struct candidate *candidate)
 {
-    return candidate->spec->time_min ? MIN(candidate->spec->time_min, candidate->time_limit)
-                                     : candidate->time_limit;
+    uint32_t least = candidate->spec->time_min;
+    if (!least)
+        return candidate->time_limit;
+    least =
+        classes_stretch(least, MAX(candidate->shape->outline.demand.most_slowdown, NO_SLOWDOWN));
+    return MIN(least, candidate->time_limit);
 }
 
 static void add_footings(GArray *footings, const struct holding *holding)
@@ -84,6 +96,7 @@ bool spot_open(const struct policy *policy, const struct candidate *candidate,
     spot->window = blind_window(candidate, footing, from, time_limit);
     spot->window.own_job = from == policy->now ? candidate->job : 0;
     spot->time_limit = time_limit;
+    spot->form.shape = NULL;
     window_look(&spot->window, policy->seats, candidate->shape->resources->yields_within);
     return footing_opens(footing, from) == from;
 }
@@ -147,6 +160,8 @@ static bool fits_now_for_longest(struct policy *policy, const struct candidate *
 
 bool spot_find_now(struct policy *policy, const struct candidate *candidate, struct spot *spot)
 {
+    if (candidate->is_moldable)
+        return mold_find_now(policy, candidate, spot);
     if (!policy->seats->holdings->len && !candidate->shape->resources->n_reservations)
         return fits_now_for_longest(policy, candidate, (struct footing){0}, spot);
     g_autoptr(GArray) footings = candidate_footings(policy, candidate);
@@ -218,6 +233,8 @@ static int64_t find_later_as(struct policy *policy, const struct candidate *cand
 int64_t spot_find_later(struct policy *policy, const struct candidate *candidate, int64_t from,
                         struct spot *spot)
 {
+    if (candidate->is_moldable)
+        return mold_find_later(policy, candidate, from, spot);
     g_autoptr(GArray) footings = candidate_footings(policy, candidate);
     int64_t earliest = TIME_NEVER;
     struct spot other;

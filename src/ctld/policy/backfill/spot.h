@@ -12,7 +12,9 @@ struct candidate {
     uint32_t uid;
     uint32_t gid;
     uint32_t time_limit;
-    uint32_t order; /* it heeds the claims before this */
+    uint32_t order;    /* it heeds the claims before this */
+    bool is_moldable;  /* see mold/choose.h */
+    bool is_unplanned; /* nothing would be kept for it, so it does not wait for a better size */
 };
 
 struct candidate candidate_of(const struct policy *policy, const struct entry *entry,
@@ -28,11 +30,21 @@ uint32_t candidate_most_time(const struct policy *policy, const struct candidate
 /* The ways that it may run, best first: an array of struct footing. */
 GArray *candidate_footings(const struct policy *policy, const struct candidate *candidate);
 
+/* The size that was chosen for a moldable job. The rest is as in Placement. */
+struct form {
+    struct shape *shape; /* in place of its own; NULL if none was chosen */
+    uint32_t size;
+    uint32_t forgone_size;
+    uint32_t forgone_wait;
+};
+
 struct spot {
+    struct form form;
     struct window window;
     uint32_t time_limit;
     GArray *choices;
     bool met_owner; /* spot_find_now sets it, as a search does */
+    bool would_fit; /* and this, if a moldable job does better to wait */
 };
 
 void spot_init(struct spot *spot);
@@ -60,6 +72,12 @@ int64_t spot_find_later(struct policy *policy, const struct candidate *candidate
  */
 int64_t spot_find_apart(struct policy *policy, const struct candidate *candidate, int64_t from,
                         struct spot *spot);
+
+/* That of the job whose own is `asked`, at the spot's size. */
+static inline struct shape *spot_shape(const struct spot *spot, struct shape *asked)
+{
+    return spot->form.shape ? spot->form.shape : asked;
+}
 
 /* The reservation that it is in, or NULL. */
 static inline const Reservation *spot_reservation(const struct spot *spot)

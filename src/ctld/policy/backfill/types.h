@@ -40,6 +40,7 @@ struct plan {
     int64_t effort; /* since it was begun */
     struct purse purse;
     struct muster muster;
+    struct timer second_look; /* see plan_look_again */
 
     struct walk *walk;    /* of the jobs that the pass has left behind */
     int64_t left_waiting; /* shapes and cohorts in that */

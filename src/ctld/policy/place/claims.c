@@ -1,6 +1,7 @@
 #include "ctld/policy/place/claims.h"
 
 #include "ctld/policy/place/fit.h"
+#include "ctld/policy/place/halves.h"
 #include "ctld/state/query.h"
 #include "model/devices.h"
 
@@ -62,6 +63,7 @@ void claims_add(struct seats *seats, struct seat *seat, struct claim claim,
 {
     struct cost cost = fit_cost(demand, seat->node->config, load);
     claim.whole = takes_whole(demand, seat);
+    claim.half = (uint8_t)halves_mark(demand);
     claim.slots = (uint32_t)cost.slots;
     claim.memory_mib = cost.memory_mib;
     claim.gres = count_gres(demand, seat->node->config, load);

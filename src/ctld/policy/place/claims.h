@@ -14,7 +14,8 @@ struct claim {
     uint32_t job;
     const struct holding *pool; /* the reservation to whose part of the node it is confined */
     bool whole;
-    bool fills; /* it leaves no CPU for any other job */
+    bool fills;   /* it leaves no CPU for any other job */
+    uint8_t half; /* see halves_mark */
     uint32_t slots;
     uint64_t memory_mib;
     uint64_t *gres; /* for each of the node's entries; NULL if it takes none */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ctld/policy/place/halves.h"
 #include "ctld/policy/place/wishes.h"
 #include "model/devices.h"
 #include "util/hostlist.h"
@@ -215,6 +216,17 @@ static uint32_t cpus_per_gpu(const Resources *resources, const PartitionConfig *
                                            : site->default_cpus_per_gpu;
 }
 
+/* More nodes do not make the same tasks or devices faster, unless the job's own times say so. */
+static bool gains_by_size(const struct demand *demand)
+{
+    const Resources *resources = demand->resources;
+    if (resources->max_tasks > resources->tasks)
+        return resources->tasks;
+    return demand->most_nodes && demand->min_nodes < demand->max_nodes &&
+           (resources->n_size_times ||
+            !(demand->total.tasks || demand->pool_count || resources->spread));
+}
+
 void demand_init(struct demand *demand, const Resources *resources,
                  const PartitionConfig *partition, const Policy *site)
 {
@@ -249,8 +261,11 @@ void demand_init(struct demand *demand, const Resources *resources,
     bool required = resources->nearness ? resources->nearness == RESOURCES__NEARNESS__REQUIRED
                                         : site->needs_near_cores;
     demand->needs_near_slots = required && demand->gres_count && !demand->whole_nodes;
+    if (site->coscheduling)
+        halves_adjust_demand(demand, site->coscheduling);
     demand->total.tasks = sizes.tasks;
     work_out_nodes(demand, &sizes);
     keep_to_partition(demand);
     work_out_tasks(demand, &sizes, site);
+    demand->is_moldable = site->molding && gains_by_size(demand);
 }

@@ -51,6 +51,7 @@ struct demand {
     const struct readings *readings;  /* for its wishes; may be NULL */
     const CoschedulingPolicy *matrix; /* NULL unless it takes halves of nodes: see halves.h */
     uint32_t job_class;               /* its row of that */
+    uint32_t most_slowdown;           /* that its time limit allows for */
     uint32_t min_nodes;
     uint32_t max_nodes;
     struct load total;   /* with no tasks, each node runs least.tasks */
@@ -66,7 +67,7 @@ struct demand {
     size_t pool_count;
     bool has_fractions;
     bool needs_near_slots; /* each of its slots is near one of its devices */
-    bool is_moldable;      /* see mold/sizes.h */
+    bool is_moldable;      /* see mold/choose.h */
     bool most_nodes;       /* as many as are free, up to max_nodes */
     bool even;
     bool whole_nodes;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ctld/policy/place/halves.h"
 #include "ctld/policy/place/pick.h"
 #include "ctld/policy/place/wishes.h"
 #include "ctld/state/loans.h"
@@ -116,7 +117,7 @@ static uint64_t memory_for(const struct demand *demand, const NodeConfig *node, 
     case MEMORY__SCOPE__PER_GPU:
         return saturating_multiply(memory->mib, fit_count_gpus(demand, load));
     case MEMORY__SCOPE__WHOLE_NODE:
-        return node_usable_memory(node);
+        return node_usable_memory(node) / (demand->matrix ? 2 : 1);
     default:
         return 0;
     }
@@ -125,6 +126,8 @@ static uint64_t memory_for(const struct demand *demand, const NodeConfig *node, 
 struct cost fit_cost(const struct demand *demand, const NodeConfig *node, const struct load *load)
 {
     struct cost cost = {.slots = slots_for(demand, node, load)};
+    if (demand->matrix)
+        cost.slots = cost.slots <= halves_size(node) ? halves_size(node) : UINT32_MAX;
     cost.cpus = saturating_multiply(cost.slots, node_cpus_per_slot(node));
     uint64_t all_cpus = (uint64_t)node_usable_slots(node) * node_cpus_per_slot(node);
     cost.memory_mib = memory_for(demand, node, demand->whole_nodes ? all_cpus : cost.cpus, load);
@@ -313,6 +316,9 @@ bool fit_measure(const struct demand *demand, const struct node *node, int64_t t
 bool fit_measure_under(const struct demand *demand, const struct node *node, int64_t time,
                        const struct ceiling *ceiling, struct load *most)
 {
+    if ((demand->matrix || node->halved) &&
+        !halves_admit(demand, node, time, ceiling ? ceiling->slots : UINT64_MAX))
+        return false;
     struct vacancy vacancy = vacancy_of(demand, node, time);
     vacancy.ceiling = ceiling;
     if (ceiling)
@@ -344,5 +350,7 @@ Share *fit_grant(const struct demand *demand, const struct node *node, bool as_e
                                                        : (uint32_t)load->tasks;
     share->memory_mib = cost.memory_mib;
     pick_grant(&(struct pick_request){demand, vacancy.node, load, cost.slots}, share, arena);
+    if (demand->matrix)
+        halves_grant(vacancy.node, share, arena);
     return share;
 }

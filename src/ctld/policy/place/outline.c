@@ -152,6 +152,7 @@ uint32_t outline_least_nodes(const struct outline *outline, const struct seats *
     uint32_t largest = 1;
     const GArray *members = seats->partitions->pdata[outline->partition->index];
     g_array_unref(seats_filter(seats, RANGES_OF(members), note_largest, &largest));
+    largest = demand->matrix ? largest / 2 : largest;
     uint64_t tasks = demand->resources->overcommit ? 0 : demand->total.tasks;
     uint64_t filled = divide_up(tasks, MAX(largest / demand->cpus_per_task, 1));
     uint64_t named = ranges_size(RANGES_OF(outline->required));

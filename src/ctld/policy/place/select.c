@@ -2,6 +2,7 @@
 
 #include "ctld/policy/place/fabric.h"
 #include "ctld/policy/place/fit.h"
+#include "ctld/policy/place/halves.h"
 #include "ctld/policy/place/spare.h"
 #include "ctld/policy/place/trial.h"
 #include "ctld/policy/place/window.h"
@@ -358,6 +359,21 @@ static int compare_by_room(const void *left, const void *right)
     return (a->seat->position > b->seat->position) - (a->seat->position < b->seat->position);
 }
 
+static int compare_by_partner(const void *left, const void *right, void *demand)
+{
+    uint32_t a = halves_rank(demand, ((const struct choice *)left)->seat->node);
+    uint32_t b = halves_rank(demand, ((const struct choice *)right)->seat->node);
+    return (a > b) - (a < b);
+}
+
+static void pair_offers(struct picker *picker, size_t from)
+{
+    while (offer_at(picker, picker->offers->len))
+        continue;
+    g_qsort_with_data(offer_at(picker, from), (int)(picker->offers->len - from),
+                      sizeof(struct offer), compare_by_partner, (void *)&picker->outline->demand);
+}
+
 static void rank_offers(struct picker *picker, size_t from)
 {
     while (offer_at(picker, picker->offers->len))
@@ -394,6 +410,8 @@ static bool pick(struct picker *picker)
         offer_given(picker, false);
     if (resources->contiguous)
         sort_offers(picker, 0, compare_by_index);
+    else if (demand->matrix && picker->search->mode == SEARCH_NOW)
+        pair_offers(picker, required);
     else if (resources->wishes && resources->wishes->n_order &&
              picker->search->mode == SEARCH_NOW && !picker->trial->fewest)
         rank_offers(picker, required);
@@ -479,10 +497,10 @@ static bool takes_any_one_node(const struct seats *seats, const struct outline *
     const Resources *resources = demand->resources;
     const struct variant *variant = &g_array_index(outline->variants, struct variant, 0);
     return !seats->fabric && demand->min_nodes == 1 && demand->max_nodes == 1 &&
-           !demand->pool_count && !demand->least_loaded_first && outline->variants->len == 1 &&
-           !outline->required->len && !outline->names_unknown_node && !resources->wishes &&
-           !resources->contiguous && !resources->n_node_counts && !resources->batch_constraint &&
-           !(variant->constraint && variant->constraint->n_quotas);
+           !demand->pool_count && !demand->least_loaded_first && !demand->matrix &&
+           outline->variants->len == 1 && !outline->required->len && !outline->names_unknown_node &&
+           !resources->wishes && !resources->contiguous && !resources->n_node_counts &&
+           !resources->batch_constraint && !(variant->constraint && variant->constraint->n_quotas);
 }
 
 static bool pick_one(const struct seats *seats, const struct outline *outline,

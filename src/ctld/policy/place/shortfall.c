@@ -20,6 +20,7 @@ struct survey {
     uint32_t nodes;
     uint32_t topology;
     uint32_t idle;
+    uint32_t halved;
     struct gauge cpus;
     struct gauge memory;
     struct gauge tmp_disk;
@@ -46,6 +47,7 @@ static void survey_node(struct survey *survey, const struct node *node, bool as_
     survey->nodes++;
     survey->topology += fit_topology(demand->resources, config);
     survey->idle += !node->tenants->len;
+    survey->halved += node->halved && node->free_slots->len;
     gauge_add(&survey->cpus, cost.cpus, slots * node_cpus_per_slot(config));
     gauge_add(&survey->memory, cost.memory_mib,
               all_memory ? node_usable_memory(config) : node_free_memory(node));
@@ -182,7 +184,11 @@ static bool check_network(const struct seats *seats, const struct outline *outli
 void shortfall_ever(const struct seats *seats, const struct outline *outline, GError **error)
 {
     const Constraint *constraint = outline->demand.resources->constraint;
-    if (check_ever(seats, outline, error) && check_network(seats, outline, error))
+    if (outline->demand.matrix)
+        g_set_error(error, STATUS_ERROR, STATUS__NEVER_FITS,
+                    "it does not fit on halves of the nodes of partition %s",
+                    outline->partition->config->name);
+    else if (check_ever(seats, outline, error) && check_network(seats, outline, error))
         g_set_error(error, STATUS_ERROR, STATUS__NEVER_FITS,
                     "no %u or fewer nodes of partition %s meet all of its requests at once%s%s",
                     MIN(outline->demand.max_nodes, outline->partition->nodes->len),
@@ -202,12 +208,17 @@ char *shortfall_now(const struct seats *seats, const struct outline *outline)
         return g_strdup_printf("it needs %u node(s), and of the %" PRIu64
                                " that suit it, the number in service is %u",
                                demand->min_nodes, ranges_size(RANGES_OF(considered)), survey.nodes);
+    if (demand->matrix)
+        return g_strdup("too few of its nodes are empty, or have a half free beside a job that it "
+                        "may be paired with");
     if (demand->whole_nodes && survey.idle < demand->min_nodes)
         return g_strdup_printf("it needs %u whole node(s), and the number with no job is %u",
                                demand->min_nodes, survey.idle);
     g_autoptr(GError) error = NULL;
     if (!check_amounts(&survey, (struct wording){"has free", "have free"}, &error))
         return g_strdup(error->message);
+    if (survey.halved)
+        return g_strdup("CPUs that are free beside co-scheduled jobs are only for others of those");
     if (seats->fabric &&
         select_fits_but_for_network(seats, outline, &(struct search){.mode = SEARCH_NOW}))
         return g_strdup(seats->state->cluster->topology->of_blocks

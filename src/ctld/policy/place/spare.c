@@ -1,6 +1,7 @@
 #include "ctld/policy/place/spare.h"
 
 #include "ctld/policy/place/claims.h"
+#include "ctld/policy/place/halves.h"
 #include "ctld/state/loans.h"
 #include "ctld/state/query.h"
 #include "ctld/state/usage.h"
@@ -100,7 +101,8 @@ static void look_at(const struct survey *survey, int64_t time, struct ceiling *c
     left.slots = node_usable_slots(node);
     left.memory_mib = node_usable_memory(node);
     for (size_t entry = 0; entry < node->n_gres; entry++)
-        left.gres[entry] = node_lends_gres(survey->seat->node, entry) ? 0 : node->gres[entry]->count;
+        left.gres[entry] =
+            node_lends_gres(survey->seat->node, entry) ? 0 : node->gres[entry]->count;
     lower(&left.slots, node_lent_slots(survey->seat->node));
     lower(&left.memory_mib, node_lent_memory(survey->seat->node));
     leave_tenants(survey, time, &left);
@@ -162,6 +164,9 @@ static bool look_at_claims(const struct survey *survey, const struct demand *dem
     FOR_EACH_CLAIM (claim, survey->seat) {
         if (is_heeded(survey->window, claim) && claim->pool == survey->pool &&
             (claim->whole || demand->whole_nodes || demand->owns_nodes))
+            return false;
+        if ((claim->half || demand->matrix) && is_heeded(survey->window, claim) &&
+            !halves_agree(demand, claim->half))
             return false;
     }
     bool has_seen_start = false;

@@ -23,7 +23,7 @@ static Resources *resources_for_step(const Resources *given, Arena *arena)
     used->tmp_disk_mib = used->min_cpus_per_node = 0;
     used->preference = used->batch_constraint = NULL;
     used->wishes = NULL;
-    used->allowed_nodes = "";
+    used->allowed_nodes = used->job_class = "";
     used->sharing = RESOURCES__SHARING__DEFAULT;
     used->nearness = RESOURCES__NEARNESS__PREFERRED;
     used->contiguous = used->spread = used->use_min_nodes = false;

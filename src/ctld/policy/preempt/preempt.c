@@ -228,7 +228,7 @@ static bool may_preempt(const struct policy *policy, const struct entry *entry)
 
 bool preempt_may_help(struct policy *policy, const struct entry *entry)
 {
-    if (!policy->preemption || entry->job->components)
+    if (!policy->preemption || entry->job->components || entry->shape->outline.demand.matrix)
         return false;
     const struct prospect *prospect = find_prospect(policy, entry);
     return (!prospect || prospect->is_good) &&

@@ -410,7 +410,7 @@ static bool pick(struct picker *picker)
         offer_given(picker, false);
     if (resources->contiguous)
         sort_offers(picker, 0, compare_by_index);
-    else if (demand->matrix && picker->search->mode == SEARCH_NOW)
+    else if (demand->matrix && picker->search->mode == SEARCH_NOW && !picker->trial->fewest)
         pair_offers(picker, required);
     else if (resources->wishes && resources->wishes->n_order &&
              picker->search->mode == SEARCH_NOW && !picker->trial->fewest)

@@ -167,7 +167,8 @@ void steer_choose_nodes(struct policy *policy, const struct entry *entry, struct
     if (!policy->steering->adviser->chooses || !policy->steering->answers)
         return;
     g_autoptr(GArray) offers = g_array_new(false, false, sizeof(struct choice));
-    struct offering offering = {policy, entry, &entry->shape->outline, spot, offers};
+    struct offering offering = {policy, entry, &spot_shape(spot, entry->shape)->outline, spot,
+                                offers};
     make_offers(&offering);
     if (offers->len > spot->choices->len && is_within_limits(&offering, spot->choices))
         consult(&offering, spot);

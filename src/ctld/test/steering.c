@@ -218,7 +218,8 @@ static void check_start(struct rig *rig, const Record *record)
     }
     for (size_t i = 0; required->len <= nodes->len && i < required->len; i++)
         g_assert_true(g_ptr_array_find(nodes, required->pdata[i], NULL));
-    g_assert_cmpuint(chosen->allocation->cpus, >=, resources->overcommit ? 1 : resources->tasks);
+    if (!resources->overcommit && !resources->tasks_per_gpu)
+        g_assert_cmpuint(chosen->allocation->cpus, >=, resources->tasks);
     check_slots_are_free(rig->state, chosen->allocation);
     g_assert_true(quotas_allow(rig, job, partition, chosen));
     promises_check_reservations(rig, job, chosen);

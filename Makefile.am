@@ -63,6 +63,7 @@ include src/crane/top/Local.am
 include contribs/monitoring/Local.am
 include contribs/pam/Local.am
 include contribs/scow/Local.am
+include contribs/kubernetes/Local.am
 include src/manual/Local.am
 include testsuite/Local.am
 include contribs/packaging/Local.am

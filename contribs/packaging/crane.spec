@@ -101,12 +101,12 @@ fi
 
 %preun controller
 if [ "$1" = 0 ] && [ -d /run/systemd/system ]; then
-    systemctl disable --now cranectld cranedbd cranegw cranescow || :
+    systemctl disable --now cranectld cranedbd cranegw cranescow cranekube || :
 fi
 
 %postun controller
 if [ -d /run/systemd/system ] && systemctl daemon-reload && [ "$1" != 0 ]; then
-    systemctl try-restart cranectld cranedbd cranegw cranescow || :
+    systemctl try-restart cranectld cranedbd cranegw cranescow cranekube || :
 fi
 
 %files client -f lists/client

@@ -111,6 +111,18 @@ static const CliOption journal_options[] = {
     {0},
 };
 
+static const CliOption kube_options[] = {
+    {"force", 0, CLI_FLAG, cli_set_true, offsetof(struct options, force),
+     .help = "let move requeue the jobs, or evict all pods, that it would wait for"},
+    {"pin", 0, CLI_FLAG, cli_set_true, offsetof(struct options, kube.pins),
+     .help = "keep the policy from moving these nodes, until their next move"},
+    {"no-wait", 0, CLI_FLAG, cli_set_true, offsetof(struct options, kube.returns_at_once),
+     .help = "return once the move has begun"},
+    {"json", 0, CLI_FLAG, cli_set_true, offsetof(struct options, as_json),
+     .help = "print the status as JSON"},
+    {0},
+};
+
 static const CliOption restore_options[] = {
     {"force", 0, CLI_FLAG, cli_set_true, offsetof(struct options, force),
      .help = "set aside the journal and accounting that the cluster has"},
@@ -161,6 +173,10 @@ static const struct verb {
      {PREFIX "journal", "show|verify|repair [DIR]",
       "Show, verify or repair the controller's journal",
       .tables = {cluster_options, journal_options, help_options}}},
+    {crane_kube,
+     {PREFIX "kube", "status|move|forget [NODES [crane|kubernetes|hybrid]]",
+      "Show or move the nodes that are shared with Kubernetes",
+      .tables = {kube_options, help_options}}},
     {crane_backup,
      {PREFIX "backup", "NEW", "Copy the journal and accounting to a new directory, while they run",
       .tables = {cluster_options, help_options}}},

@@ -18,6 +18,10 @@ struct bench_options {
     const char *munge_socket; /* may be NULL */
 };
 
+struct kube_options {
+    bool pins, returns_at_once;
+};
+
 struct options {
     const char *conf; /* this and the next may be NULL */
     const char *dir;
@@ -30,6 +34,7 @@ struct options {
     struct nest_options nest;
     struct sim_options sim;
     struct bench_options bench;
+    struct kube_options kube;
     bool force;
     uint64_t after;  /* a record's number */
     char **operands; /* NULL ends them */
@@ -49,5 +54,6 @@ int crane_why(const struct options *options);
 int crane_events(const struct options *options);
 int crane_top(const struct options *options);
 int crane_journal(const struct options *options);
+int crane_kube(const struct options *options);
 int crane_backup(const struct options *options);
 int crane_restore(const struct options *options);

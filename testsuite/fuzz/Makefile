@@ -19,6 +19,7 @@ parsers = \
 found = $(patsubst $(1)%.c,fuzz/%.o,$(wildcard $(addprefix $(1),$(2))))
 parser_objects = $(call found,$(here)../../src/,$(parsers))
 parser_objects += $(call found,$(here)../../,contribs/scow/script.c contribs/scow/grpc/*.c)
+parser_objects += $(patsubst %,fuzz/contribs/kubernetes/%.o,amounts describe document rules)
 target_objects = $(call found,$(here),*.c)
 
 flags := $(shell $(MAKE) -s --no-print-directory print-compile-flags)
@@ -34,7 +35,7 @@ fuzz/fuzz: $(target_objects) $(parser_objects) $(wildcard lib*.a)
 	clang $(sanitize) -o $@ $(target_objects) -Wl,--gc-sections,--wrap=exit,--wrap=open64 \
 		-Wl,--start-group fuzz/parsers.a libslurm-rest.a liblsf-compat.a libslurm-compat.a \
 		libslurm-wire.a libsim.a libhttp.a libctld.a libcrane.a libproto.a libmodel.a libutil-crane.a \
-		libscow.a -Wl,--end-group $(libraries) -lm
+		libkubernetes.a libscow.a -Wl,--end-group $(libraries) -lm
 	$(RM) fuzz/parsers.a
 
 fuzz/%.o: %.c

@@ -24,7 +24,7 @@ struct parser {
 
 extern const struct parser configuration_parsers[], directive_parsers[], host_parsers[],
     requirement_parsers[], dependency_parsers[], format_parsers[], journal_parsers[],
-    frame_parsers[], grpc_parsers[];
+    frame_parsers[], grpc_parsers[], pod_parsers[];
 
 /* Parsers can open no file but those in this directory, which is emptied after each input. */
 const char *fuzz_dir(void);

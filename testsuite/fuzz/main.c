@@ -27,6 +27,7 @@ static const struct {
     {"configuration", configuration_parsers},
     {"directives", directive_parsers},
     {"hosts", host_parsers},
+    {"pods", pod_parsers},
     {"requirements", requirement_parsers},
     {"dependencies", dependency_parsers},
     {"formats", format_parsers},

@@ -72,6 +72,8 @@ static bool check_signal(const struct act *act, GError **error)
 {
     if (act->request->signal >= NSIG)
         return refuse(error, STATUS__MALFORMED, "there is no signal %u", act->request->signal);
+    if (job_is_guest(act->job))
+        return refuse(error, STATUS__UNSUPPORTED, "another system runs job %u", act->job->id);
     /* A SIGCONT would set it running with its clock stopped, on CPUs that it has given up. */
     if (act->job->progress.state == JOB_STATE__SUSPENDED && act->request->signal != SIGKILL)
         return refuse(error, STATUS__JOB_SUSPENDED, "job %u is suspended", act->job->id);

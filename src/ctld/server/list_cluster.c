@@ -99,7 +99,7 @@ static void fill_power(NodeRow *row, const NodeStatus *status, Arena *arena)
 
 static char *describe_closure(const Loan *loan, Arena *arena)
 {
-    const char *how = loan->side == loan->wanted          ? "lent to"
+    const char *how = loan->side == loan->wanted           ? "lent to"
                       : loan->wanted == LOAN__SIDE__THEIRS ? "moving to"
                                                            : "leaving";
     return arena_printf(arena, "%s %s", how, loan->borrower);

@@ -1,5 +1,6 @@
 #include "ctld/watch/narrate.h"
 
+#include "ctld/state/loans.h"
 #include "ctld/state/query.h"
 
 static void begin(struct story *story, ClusterEvent__Kind kind)
@@ -145,7 +146,7 @@ static ClusterEvent__Node__State state_of(const NodeStatus *status)
         return CLUSTER_EVENT__NODE__STATE__REBOOTING;
     if (status->down)
         return CLUSTER_EVENT__NODE__STATE__DOWN;
-    if (status->drain || status->failing || status->invalid)
+    if (status->drain || status->failing || status->invalid || loan_closes_node(status->loan))
         return CLUSTER_EVENT__NODE__STATE__DRAIN;
     if (status->power != POWER__POWERED_UP)
         return by_power[status->power];

@@ -77,6 +77,7 @@ AMEND = "amend { positions: $position amendments"
 NATIVE = [
     submit(ANYONE, ""),
     submit(OPERATORS, "nice: -5"),
+    submit(set(), "kind: GUEST"),  # without the borrower's session
     Row(ANYONE, f"list_jobs {{ {JOB} fields: 256 }}", shows="$job_name"),
     act(MANAGERS, "CANCEL", "$held"),
     act(MANAGERS, "SIGNAL", "$running", "signal: 18"),

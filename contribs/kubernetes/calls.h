@@ -1,0 +1,18 @@
+/* What is done to a pod. Each call does nothing while the last of its kind is under way or has just
+ * failed, so it may be made at every review. */
+#pragma once
+
+#include "types.h"
+
+/* The pod has been placed. */
+void calls_bind(struct bridge *bridge, struct pod *pod);
+
+/* A doomed pod that a disruption budget protects is deleted all the same. */
+void calls_evict(struct bridge *bridge, struct pod *pod);
+
+/* Sets the condition PodScheduled to False, unless it says this already. */
+void calls_tell(struct bridge *bridge, struct pod *pod, const char *reason, const char *message);
+#define UNSCHEDULABLE "Unschedulable" /* which is also told as an event */
+
+void calls_post_event(struct bridge *bridge, const struct pod *pod, bool is_warning,
+                      const char *reason, const char *message);

@@ -57,6 +57,7 @@ include src/craned/pmi/Local.am
 include src/compat/slurm/Local.am
 include src/compat/lsf/Local.am
 include src/clerk/Local.am
+include src/web/Local.am
 include src/gw/Local.am
 include src/crane/Local.am
 include src/crane/top/Local.am

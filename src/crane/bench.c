@@ -115,6 +115,7 @@ int crane_bench(const struct options *options)
     struct bench bench = {.arena = passing,
                           .workload = workload_create(nodes, own->jobs ? own->jobs : DEFAULT_JOBS,
                                                       own->shapes_differ)};
+    bench.stays = own->stays;
     site_create(&bench, options->dir ? options->dir : "/var/tmp", own->munge_socket, lasting);
     run(&bench, nodes_per_link, figures);
     g_autofree char *failure = bench.failure;

@@ -59,7 +59,8 @@ static void add_gateway(const Target *target, struct local_daemons *daemons)
                                    .work_dir = conf->dir,
                                    .log_file = conf->log_file};
     if (conf->first_port || conf->accounting_port || conf->rest.socket || conf->rest.address ||
-        conf->rest.metrics_address || daemon_find(conf->dir))
+        conf->rest.metrics_address || (conf->web.socket && conf->web.address) ||
+        daemon_find(conf->dir))
         arena_append(target->arena, daemons, all, gateway);
 }
 

@@ -92,6 +92,8 @@ static const CliOption bench_options[] = {
      .value_name = "SOCKET", .help = "connect the nodes by TCP and TLS, with this munged"},
     {"dir", 'd', CLI_VALUE, set_path, offsetof(struct options, dir), .value_name = "DIR",
      .help = "keep the journal and accounting under DIR, and not /var/tmp"},
+    {"stay", 0, CLI_FLAG, cli_set_true, offsetof(struct options, bench.stays),
+     .help = "once the jobs are queued, only time dispatch, until interrupted"},
     {"json", 0, CLI_FLAG, cli_set_true, offsetof(struct options, bench.json),
      .help = "print the figures as JSON"},
     {0},
@@ -126,6 +128,26 @@ static const CliOption kube_options[] = {
 static const CliOption restore_options[] = {
     {"force", 0, CLI_FLAG, cli_set_true, offsetof(struct options, force),
      .help = "set aside the journal and accounting that the cluster has"},
+    {0},
+};
+
+static void set_lifespan(const CliUse *use)
+{
+    guint64 seconds;
+    if (!g_ascii_string_to_unsigned(use->value, 10, 1, 3600, &seconds, NULL))
+        cli_die(EXIT_MISUSE, "--lifespan takes seconds from 1 to 3600, not \"%s\"", use->value);
+    CLI_FIELD(use, unsigned) = (unsigned)seconds;
+}
+
+static const CliOption web_options[] = {
+    {"lifespan", 0, CLI_VALUE, set_lifespan, offsetof(struct options, lifespan),
+     .value_name = "SECONDS", .help = "let the link expire after so long, and not 300"},
+    {0},
+};
+
+static const CliOption why_options[] = {
+    {"user", 'u', CLI_VALUE, cli_set_text, offsetof(struct options, user), .value_name = "USER",
+     .help = "say only what this user may know; for root and SlurmUser"},
     {0},
 };
 
@@ -183,9 +205,12 @@ static const struct verb {
     {crane_restore,
      {PREFIX "restore", "BACKUP", "Put a backup in place, while the daemons are stopped",
       .tables = {cluster_options, restore_options, help_options}}},
+    {crane_web,
+     {PREFIX "web", .summary = "Print a link that signs you in to the cluster's web page",
+      .tables = {web_options, help_options}}},
     {crane_why,
      {PREFIX "why", "JOB...", "Say why a job waits or how it ended, and what would help",
-      .tables = {help_options}}},
+      .tables = {why_options, help_options}}},
 };
 
 static const char *name_of(const struct verb *verb)

@@ -15,6 +15,7 @@ struct bench_options {
     unsigned nodes, jobs, nodes_per_link; /* 0: not given */
     bool shapes_differ;
     bool json;
+    bool stays;
     const char *munge_socket; /* may be NULL */
 };
 
@@ -36,8 +37,10 @@ struct options {
     struct bench_options bench;
     struct kube_options kube;
     bool force;
-    uint64_t after;  /* a record's number */
-    char **operands; /* NULL ends them */
+    unsigned lifespan; /* of a link, in seconds; 0: not given */
+    const char *user;  /* may be NULL */
+    uint64_t after;    /* a record's number */
+    char **operands;   /* NULL ends them */
 };
 
 int crane_up(const struct options *options);
@@ -50,6 +53,7 @@ int crane_migrate_from_slurm(const struct options *options);
 int crane_nest(const struct options *options);
 int crane_sim(const struct options *options);
 int crane_bench(const struct options *options);
+int crane_web(const struct options *options);
 int crane_why(const struct options *options);
 int crane_events(const struct options *options);
 int crane_top(const struct options *options);

@@ -217,6 +217,8 @@ int crane_why(const struct options *options)
     for (char **operand = options->operands; *operand; operand++)
         *operand = respell(arena, *operand);
     g_autoptr(CliCluster) cluster = cli_cluster_open(NULL);
+    if (options->user)
+        why_act_for(cluster->client, options->user);
     g_autoptr(Viewer) viewer = viewer_create(cluster->client, cluster->site);
     g_autoptr(GError) error = NULL;
     if (!viewer_load_cluster(viewer, &error))

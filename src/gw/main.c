@@ -8,6 +8,7 @@
 #include "compat/slurm/rest/rest.h"
 #include "metrics/metrics.h"
 #include "util/daemon.h"
+#include "web/web.h"
 
 static const int taken_signals[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR2};
 
@@ -88,10 +89,14 @@ static void serve(struct cranegw *self)
     if (!rest)
         daemon_fail(daemon, error->message);
     struct metrics_port *metrics = open_metrics(self->conf, daemon);
+    Web *web = web_start(&loop, self->conf, &error);
+    if (!web)
+        daemon_fail(daemon, error->message);
     daemon_ready(daemon);
     uv_run(&loop, UV_RUN_DEFAULT);
     log_info("exiting");
     g_clear_pointer(&metrics, metrics_port_close);
+    web_stop(web);
     rest_api_stop(rest);
     gateway_destroy(gateway);
     for (size_t i = 0; i < G_N_ELEMENTS(taken_signals); i++)

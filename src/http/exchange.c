@@ -40,9 +40,9 @@ static enum MHD_Result add_to_query(void *query, G_GNUC_UNUSED enum MHD_ValueKin
 
 static void begin_reply(struct exchange *exchange)
 {
-    exchange->reply = (HttpReply){MHD_HTTP_OK, "text/plain",
-                                  spool_open(&exchange->spool, &exchange->all->spools),
-                                  exchange->reply.headers};
+    exchange->reply =
+        (HttpReply){MHD_HTTP_OK, "text/plain", spool_open(&exchange->spool, &exchange->all->spools),
+                    exchange->reply.headers};
 }
 
 struct exchange *exchange_create(struct exchanges *all, struct connection *connection,

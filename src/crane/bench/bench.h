@@ -25,6 +25,7 @@ struct bench {
     struct fleet *fleet;
     struct clients *clients;
     char *failure; /* the first */
+    bool stays;    /* see phases.c */
 };
 
 /* Every wait ends once this has been called. */

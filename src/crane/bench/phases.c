@@ -276,6 +276,25 @@ static void dispatch(struct course *course)
          "the most CPU time that a turn of the controller's loop took meanwhile");
 }
 
+/* For measuring something else beside the cluster, until a signal fails the benchmark. It prints
+ * the directory and then, each second, a line of the dispatch latencies in milliseconds. */
+static void stay(struct course *course)
+{
+    GArray *latencies = course->clients->latencies;
+    begin(course, "Dispatching jobs that fit, until interrupted");
+    start_probing(course);
+    for (printf("%s", course->bench->dir); !course->bench->failure;) {
+        if (putchar('\n') == EOF || fflush(stdout) != 0)
+            bench_fail(course->bench, "its output is closed");
+        double until = seconds_now() + 1;
+        AWAIT(course, seconds_now() >= until);
+        for (guint i = 0; i < latencies->len; i++)
+            printf("%.3f ", g_array_index(latencies, double, i));
+        g_array_set_size(latencies, 0);
+        course->shown_at = until;
+    }
+}
+
 static uint64_t cancel(struct course *course)
 {
     start_probing(course);
@@ -330,6 +349,8 @@ void phases_run(struct bench *bench, GArray *figures)
     uv_timer_start(&course.tick, on_tick, TICK_MS, TICK_MS);
     set_up(&course);
     submit(&course);
+    if (bench->stays)
+        stay(&course);
     double first_mib = restart(&course);
     dispatch(&course);
     run_jobs(&course, cancel(&course));

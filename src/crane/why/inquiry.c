@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "compat/slurm/cli/print.h"
 #include "compat/slurm/syntax/duration.h"
+#include "compat/slurm/syntax/user.h"
 #include "util/ranges.h"
 #include "util/text.h"
 
@@ -32,6 +34,15 @@ void why_advise(struct inquiry *inquiry, const char *format, ...)
     va_start(args, format);
     add_line(inquiry->remedies, format, args);
     va_end(args);
+}
+
+void why_act_for(CraneClient *client, const char *name)
+{
+    const struct passwd *user = slurm_user_find(name);
+    if (!user)
+        cli_die(EXIT_FAILURE, "there is no user \"%s\"", name);
+    if (user->pw_uid != geteuid())
+        crane_client_act_for(client, user->pw_uid, user->pw_gid);
 }
 
 GPtrArray *why_list_jobs(Viewer *viewer, const JobFilter *filter, uint64_t fields)

@@ -18,6 +18,9 @@ struct inquiry {
 G_GNUC_PRINTF(2, 3) void why_say(struct inquiry *inquiry, const char *format, ...);
 G_GNUC_PRINTF(2, 3) void why_advise(struct inquiry *inquiry, const char *format, ...);
 
+/* Makes later calls in the name of a user, and exits if there is none. */
+void why_act_for(CraneClient *client, const char *name);
+
 /* These exit if the controller fails to answer. The rows belong to the client. */
 GPtrArray *why_list_jobs(Viewer *viewer, const JobFilter *filter, uint64_t fields);
 GHashTable *why_nodes(Viewer *viewer);

@@ -5,7 +5,6 @@
 #include "ctld/server/handlers.h"
 #include "proto/status.h"
 
-
 enum {
     MAX_SIGN_INS = 1024,
     MAX_SIGN_INS_PER_USER = 4, /* a further one takes the place of the oldest */

@@ -105,10 +105,15 @@ static void choose_variables(JobOptions *options, GString *block, char **environ
 
 ProtobufCBinaryData job_inherit_environment(JobOptions *options)
 {
+    return job_inherit_environment_from(options, environ);
+}
+
+ProtobufCBinaryData job_inherit_environment_from(JobOptions *options, char **environment)
+{
     /* A file takes the place of this process's variables. */
     g_autoptr(GString) block =
         options->export_file ? read_export_file(options) : g_string_sized_new(4000);
-    choose_variables(options, block, options->export_file ? (char *[]){NULL} : environ);
+    choose_variables(options, block, options->export_file ? (char *[]){NULL} : environment);
     job_options_export(options, "SLURM_GET_USER_ENV", options->login_environment ? "1" : NULL);
     return (ProtobufCBinaryData){block->len, arena_memdup(options->arena, block->str, block->len)};
 }
@@ -170,4 +175,25 @@ ProtobufCBinaryData job_inherit_invocation(JobOptions *options, char **arguments
     invocation.process_nice = getpriority(PRIO_PROCESS, 0);
     add_limits(options, &invocation);
     return arena_pack(options->arena, &invocation.base);
+}
+
+ProtobufCBinaryData job_inherit_invocation_from(JobOptions *options, ProtobufCBinaryData packed)
+{
+    Invocation *invocation =
+        arena_unpack(options->arena, &invocation__descriptor, packed.data, packed.len);
+    if (!invocation)
+        cli_die(options->failure_status, "The submitter's limits cannot be decoded");
+    unsigned chosen = choose_limits(options);
+    size_t kept = 0;
+    for (size_t at = 0; at < invocation->n_limits; at++) {
+        for (size_t i = 0; i < RLIMIT_NAME_COUNT; i++) {
+            if (chosen & 1u << i && g_str_equal(invocation->limits[at]->name, rlimit_names[i].name))
+                invocation->limits[kept++] = invocation->limits[at];
+        }
+    }
+    invocation->n_limits = kept;
+    invocation->umask = options->umask ? choose_umask(options) : invocation->umask;
+    invocation->login_environment = options->login_environment;
+    options->annex.own_limits = options->propagate != NULL;
+    return arena_pack(options->arena, &invocation->base);
 }

@@ -53,6 +53,13 @@ static const char *find_fault(const GString *script)
     return NULL;
 }
 
+void script_check(const GString *script, int failure_status)
+{
+    const char *fault = find_fault(script);
+    if (fault)
+        cli_die_in_lines(failure_status, fault);
+}
+
 GString *script_read(const char *path, int failure_status)
 {
     GString *script =
@@ -64,9 +71,7 @@ GString *script_read(const char *path, int failure_status)
         cli_die(failure_status, "Unable to open file %s", path);
     if (!script)
         script = g_string_new(NULL);
-    const char *fault = find_fault(script);
-    if (fault)
-        cli_die_in_lines(failure_status, fault);
+    script_check(script, failure_status);
     return script;
 }
 

@@ -13,6 +13,9 @@ const char *script_find(Arena *arena, const char *name, const char *job_director
 /* Reads standard input if `path` is NULL. */
 GString *script_read(const char *path, int failure_status);
 
+/* What that requires of a script. */
+void script_check(const GString *script, int failure_status);
+
 GString *script_wrap(const char *command);
 
 /* Puts whole lines after the first one. */

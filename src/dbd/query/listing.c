@@ -92,11 +92,30 @@ static void gather_named(struct listing *listing, const JobRef *ref)
         gather_components(listing, ref->id);
 }
 
+static bool wants_only_ends(const ListHistory *list)
+{
+    uint32_t live =
+        1U << JOB_STATE__PENDING | 1U << JOB_STATE__RUNNING | 1U << JOB_STATE__SUSPENDED;
+    return (list->states || list->requeued) && !(list->states & live);
+}
+
+/* Few of the jobs that may have lived in a short window ended in it. The rest are not decoded. */
+static void gather_ends(struct listing *listing, int span, uint64_t first)
+{
+    gather(listing,
+           "SELECT position FROM {job} WHERE span = ? AND end_time BETWEEN ? AND ?" IN_PAGE,
+           SQL_ARGUMENTS(sql_number(span), sql_number(MAX(listing->list->start, 1)),
+                         sql_number(listing->list->end), PAGE_ARGUMENTS(first, listing->last)));
+}
+
 static void gather_span(struct listing *listing, int span)
 {
     const ListHistory *list = listing->list;
     uint64_t first = MAX(listing->first, position_at(list->start - span_longest_life(span)));
-    if (!list->n_uids || list->n_uids > INDEXED_USERS)
+    bool of_everybody = !list->n_uids || list->n_uids > INDEXED_USERS;
+    if (of_everybody && wants_only_ends(list))
+        gather_ends(listing, span, first);
+    else if (of_everybody)
         gather(listing, "SELECT position FROM {job} WHERE span = ?" IN_PAGE,
                SQL_ARGUMENTS(sql_number(span), PAGE_ARGUMENTS(first, listing->last)));
     for (size_t i = 0; list->n_uids <= INDEXED_USERS && i < list->n_uids; i++)

@@ -130,6 +130,9 @@ static void check_window(struct desk *desk, const GPtrArray *all, GRand *random)
     list.end = list.start + g_rand_int_range(random, 1, 50000);
     list.by_submission = g_rand_boolean(random);
     list.states = g_rand_boolean(random) ? 0 : g_rand_int(random) & 0x7ff;
+    if (g_rand_boolean(random))
+        list.states &= ~0U << JOB_STATE__COMPLETED;
+    list.requeued = list.states && g_rand_boolean(random);
     list.uids = &sample->row->uid;
     list.n_uids = g_rand_boolean(random);
     g_autoptr(Filter) filter = filter_create(&list, NULL, NULL);

@@ -14,6 +14,7 @@ struct listing {
     bool descends;
     size_t wanted; /* the first so many */
     GPtrArray *jobs;
+    const ScowJobInfo *last; /* of those, once there were enough */
     size_t total;
 };
 
@@ -32,12 +33,22 @@ static void keep_first(struct listing *listing)
 {
     g_ptr_array_sort_with_data(listing->jobs, compare_jobs, listing);
     g_ptr_array_set_size(listing->jobs, (int)MIN(listing->jobs->len, listing->wanted));
+    if (listing->wanted && listing->jobs->len == listing->wanted)
+        listing->last = listing->jobs->pdata[listing->wanted - 1];
+}
+
+/* The portal asks for a page of one job, in no order, just to have them counted. */
+static bool is_past_page(const struct listing *listing, const JobRow *row)
+{
+    return listing->last && listing->order->offset == offsetof(ScowJobInfo, job_id) &&
+           (listing->descends ? row->id < listing->last->job_id : row->id > listing->last->job_id);
 }
 
 static void take_job(const JobRow *row, const JobHistory *past, void *arg)
 {
     struct listing *listing = arg;
-    if (++listing->total > MAX_KEPT_JOBS && listing->wanted > MAX_KEPT_JOBS)
+    if ((++listing->total > MAX_KEPT_JOBS && listing->wanted > MAX_KEPT_JOBS) ||
+        is_past_page(listing, row))
         return;
     g_ptr_array_add(listing->jobs, job_info_create(&listing->describer, row, past));
     if (listing->jobs->len >= 2 * listing->wanted + SPARE_JOBS)

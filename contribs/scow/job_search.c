@@ -125,10 +125,11 @@ static bool search_controller(struct search *search, uint32_t states)
            excuse(call, STATUS__NO_SUCH_JOB);
 }
 
+/* Tasks that were cancelled out of a waiting array never ran, and have the id of the rest. */
 static void take_attempt(const JobHistory *job, void *arg)
 {
     const struct search *search = arg;
-    if (!job_state_is_final(job->row->state) || !job->row->end_time)
+    if (!job_state_is_final(job->row->state) || !job->row->end_time || job->dropped)
         return;
     bool is_repeated =
         job->superseded || g_hash_table_contains(search->live, GUINT_TO_POINTER(job->row->id));
@@ -136,18 +137,19 @@ static void take_attempt(const JobHistory *job, void *arg)
         search->visit(job->row, job, search->arg);
 }
 
+/* Accounting bounds either the end or the submission. By the end, it leaves out the live jobs. */
 static void choose_window(const struct search *search, ListHistory *list)
 {
+    bool by_end = search->filter->end_time;
     list->every_attempt = true;
-    if (search->filter->end_time) {
+    list->start = MAX(search->ended.first, search->submitted.first);
+    list->by_submission = !by_end && search->submitted.last < time(NULL);
+    if (list->by_submission) {
+        list->end = search->submitted.last + 1;
+    } else {
         list->states = ~LIVE_STATES & ~(1u << REQUEUED_STATE);
         list->requeued = true;
-        list->start = MAX(search->ended.first, search->submitted.first);
-        list->end = search->ended.last + 1;
-    } else {
-        list->by_submission = true;
-        list->start = search->submitted.first;
-        list->end = search->submitted.last < time(NULL) ? search->submitted.last + 1 : 0;
+        list->end = by_end ? search->ended.last + 1 : UINT32_MAX;
     }
 }
 

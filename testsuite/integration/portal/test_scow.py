@@ -225,6 +225,7 @@ def test_filters_order_and_pages(site):
         return [job["jobId"] for job in site.jobs("job_id", **filter)]
 
     everything, now = [done, failed, cancelled, waiting, running], int(time.time())
+    wait_until(lambda: time.time() > now + 1)  # a range in the past is sought in another way
     assert ids() == ids(submitTime=between(0, now)) == everything
     assert ids(submitTime=between(now + 1, now + 9)) == ids(submitTime=between(0, 5)) == []
     assert ids(states=["RUNNING", "PENDING"], users=["alice"]) == [waiting, running]
@@ -248,7 +249,19 @@ def test_pages_of_a_long_listing(site):
     loop = "for n in $(seq 1100); do sbatch -H --parsable --wrap true; done"
     last = int(site.out("sh", "-c", loop, user="alice", timeout=600).split()[-1])
     assert page(site, 2, 3, sort={"order": "DESC"}) == ([last - 3, last - 4, last - 5], 1101)
+    assert page(site, 2, 3) == ([4, 5, 6], 1101)
     assert len(site.jobs()) == 1101
+
+
+def test_an_array_has_each_id_once(site):
+    array = submit(site, extraOptions=["-H", "--array=1-3"])
+    site.out("scancel", f"{array}_1", user="alice")
+    site.out("scontrol", "release", array)
+    wait_until(lambda: len(site.jobs(states=["COMPLETED"])) == 2)
+    assert site.call("GetJobById", jobId=array, fields=["state"])["job"] == {"state": "COMPLETED"}
+    tasks = [{"jobId": job, "state": "COMPLETED"} for job in (array, array + 1)]
+    assert site.jobs("job_id", "state") == tasks
+    wait_until(lambda: site.jobs("job_id", "state", endTime=between(0, 2**31)) == tasks)
 
 
 def test_billing_gets_each_attempt_once(site):
@@ -260,12 +273,14 @@ def test_billing_gets_each_attempt_once(site):
     wait_until(lambda: site.read("runs") == "\n\n")
     assert site.jobs("state", jobId=job) == [{"state": "RUNNING"}]
     site.write("go", "")
+    site.wait_job(job, "COMPLETED")  # since an end that is reported late can be missed
     billed, start = [], 0
 
     def fetch():
         """As the portal does: from the second after the last end that it has."""
         nonlocal start
         found = site.jobs(*BILLED, "state", endTime=between(start, int(time.time())))
+        assert all(int(one["endTime"]["seconds"]) <= time.time() - 2 for one in found)
         billed.extend(found)
         start = max([start] + [int(one["endTime"]["seconds"]) + 1 for one in found])
         return len(billed) >= 3

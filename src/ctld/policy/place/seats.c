@@ -115,7 +115,7 @@ void seats_destroy(struct seats *seats)
     g_free(seats);
 }
 
-static struct room room_of(const struct seat *seat)
+static struct room room_of(const struct seats *seats, const struct seat *seat)
 {
     const struct node *node = seat->node;
     uint32_t slots = seat->available ? node_free_slots(node) : 0;
@@ -124,7 +124,7 @@ static struct room room_of(const struct seat *seat)
     struct room room = {
         .cpus = slots * node_cpus_per_slot(node->config),
         .idle = !node->tenants->len,
-        .awake = !seat->asleep,
+        .awake = seat_warmth(seats, seat),
         .memory_mib = node_free_memory(node),
         .until = seat->claimed_from,
     };
@@ -136,7 +136,7 @@ static struct room room_of(const struct seat *seat)
 void seats_refresh(struct seats *seats, const struct seat *seat)
 {
     size_t at = (size_t)seats->leaves + seat->position;
-    seats->tree[at] = room_of(seat);
+    seats->tree[at] = room_of(seats, seat);
     if (seats->fabric)
         fabric_refresh(seats->fabric, seat);
     for (at /= 2; at; at /= 2) {

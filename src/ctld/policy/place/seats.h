@@ -5,11 +5,19 @@
 #include "ctld/state/types.h"
 #include "util/ranges.h"
 
+/* Only where jobs are packed are all four told apart. They then take the warmest nodes first. */
+enum warmth {
+    WARMTH_DOWN,
+    WARMTH_BOOTING,
+    WARMTH_UP,
+    WARMTH_IN_USE,
+};
+
 /* What a node has free. The index holds the most of each part under each branch. */
 struct room {
     uint32_t cpus;
     uint16_t idle;  /* 1 if it has no job; the index holds the sum, up to UINT16_MAX */
-    uint16_t awake; /* 1 if it need not be powered up first */
+    uint16_t awake; /* its warmth */
     uint64_t memory_mib;
     uint64_t gres;
     int64_t until; /* its seat's claimed_from */
@@ -32,6 +40,7 @@ struct seats {
     uint32_t *positions; /* by the node's index */
     uint32_t count;
     uint32_t sleepers;
+    bool packs;
     GArray *run_starts;    /* where a node differs from the one before, and then the count */
     GPtrArray *partitions; /* the set of each, by its index */
     GPtrArray *holdings;   /* see holdings.h */
@@ -47,6 +56,17 @@ void seats_destroy(struct seats *seats);
 static inline struct seat *seat_of(const struct seats *seats, const struct node *node)
 {
     return &seats->by_position[seats->positions[node->index]];
+}
+
+static inline enum warmth seat_warmth(const struct seats *seats, const struct seat *seat)
+{
+    if (!seats->packs)
+        return seat->asleep ? WARMTH_DOWN : WARMTH_UP;
+    const struct node *node = seat->node;
+    if (!seat->asleep)
+        return node->tenants->len ? WARMTH_IN_USE : WARMTH_UP;
+    return node->tenants->len || node->status->power == POWER__POWERING_UP ? WARMTH_BOOTING
+                                                                           : WARMTH_DOWN;
 }
 
 /* Call it after any change to the seat, or to what its node has free. */

@@ -27,6 +27,8 @@ struct picker {
     GArray *offers;          /* found as they are needed */
     size_t range;            /* where in those the finding has got to */
     uint32_t position;
+    bool packs; /* it goes through those once for each warmth, and is now at: */
+    enum warmth warmth;
     uint32_t min_nodes;
     uint32_t max_nodes;
     uint32_t taken;
@@ -103,12 +105,17 @@ static bool make_offer(struct picker *picker, const struct seat *seat, struct of
     return !kept;
 }
 
-static const struct seat *next_seat(struct picker *picker)
+static enum warmth least_warmth(const struct search *search)
+{
+    return search->awake_only ? WARMTH_UP : WARMTH_DOWN;
+}
+
+static const struct seat *next_in_order(struct picker *picker)
 {
     struct ranges suitable = picker->positions;
     struct room need = picker->outline->need;
     need.until = picker->search->runs_until + 1;
-    need.awake = picker->search->awake_only;
+    need.awake = picker->packs ? picker->warmth : least_warmth(picker->search);
     bool indexed = picker->search->mode == SEARCH_NOW;
     for (; picker->range < suitable.count; picker->range += 2) {
         if (picker->position > suitable.bounds[picker->range + 1])
@@ -121,6 +128,26 @@ static const struct seat *next_seat(struct picker *picker)
             return &picker->seats->by_position[picker->position++];
     }
     return NULL;
+}
+
+static void heed_packing(struct picker *picker)
+{
+    picker->packs = picker->seats->packs && picker->search->mode == SEARCH_NOW;
+    picker->warmth = WARMTH_IN_USE;
+}
+
+static const struct seat *next_seat(struct picker *picker)
+{
+    for (;;) {
+        const struct seat *seat = next_in_order(picker);
+        if (!picker->packs || (seat ? seat_warmth(picker->seats, seat) == picker->warmth
+                                    : picker->warmth == least_warmth(picker->search)))
+            return seat;
+        if (!seat) {
+            picker->warmth--;
+            picker->range = picker->position = 0;
+        }
+    }
 }
 
 /* The offer at an index that is at most one past those found so far, or NULL. Finding more moves
@@ -450,6 +477,7 @@ bool trial_pick(const struct trial *trial, GArray *choices)
                             trial->search, trial,          .offers = offers};
     if (!trial->given)
         picker.positions = RANGES_OF(trial->variant->suitable);
+    heed_packing(&picker);
     if (!pick(&picker))
         return false;
     if (choices)
@@ -509,6 +537,7 @@ static bool pick_one(const struct seats *seats, const struct outline *outline,
     const GArray *suitable = g_array_index(outline->variants, struct variant, 0).suitable;
     struct picker picker = {seats, outline, .search = search, .positions = RANGES_OF(suitable)};
     struct offer offer;
+    heed_packing(&picker);
     for (const struct seat *seat; (seat = next_seat(&picker));) {
         if (!make_offer(&picker, seat, &offer) ||
             !load_covers(&offer.choice.load, &outline->demand.total))

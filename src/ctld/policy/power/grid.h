@@ -3,6 +3,15 @@
 
 #include "ctld/policy/types.h"
 
+/* What a node is to the warm reserve. */
+enum use {
+    USE_NONE,
+    USE_COLD,
+    USE_SPARE, /* idle, and up or on its way */
+    USE_BUSY,
+    USES,
+};
+
 /* A node's place in the grid. */
 struct plug {
     struct timer timer; /* first, as in a ticket */
@@ -13,6 +22,10 @@ struct plug {
     bool is_excluded;
     bool is_counted; /* as up, in its floors */
     GSList *floors;
+    struct breed *breed; /* this and the rest: see warm.h */
+    enum use use;
+    GList cold_place;
+    int64_t woken_at; /* plus 1, while it is powering up */
 };
 
 /* So many of some nodes stay up. */
@@ -35,7 +48,9 @@ struct grid {
     GPtrArray *floors;
     GQueue changed;
     struct lane down, up;
+    GHashTable *breeds; /* see warm.c */
     bool saves;
+    bool forecasts;
 };
 
 /* Never NULL. */

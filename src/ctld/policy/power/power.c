@@ -3,6 +3,7 @@
 #include "ctld/policy/nodes.h"
 #include "ctld/policy/power/changes.h"
 #include "ctld/policy/power/idle.h"
+#include "ctld/policy/power/warm.h"
 #include "ctld/policy/timers.h"
 
 enum {
@@ -25,11 +26,14 @@ void power_init(struct policy *policy)
 {
     policy->grid = g_new0(struct grid, 1);
     policy->grid->timer.fire = on_turn;
+    policy->grid->breeds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 }
 
 void power_clear(struct policy *policy)
 {
+    warm_clear(policy);
     grid_clear(policy);
+    g_hash_table_unref(policy->grid->breeds);
     timer_set(policy, &policy->grid->timer, TIME_NEVER);
     g_free(policy->grid);
 }
@@ -55,8 +59,10 @@ static void repeat_switches(struct policy *policy)
 void power_rearrange(struct policy *policy)
 {
     bool is_first = !policy->grid->floors;
+    warm_clear(policy);
     grid_clear(policy);
     grid_build(policy, on_time);
+    warm_build(policy);
     if (is_first)
         repeat_switches(policy);
 }
@@ -70,6 +76,8 @@ void power_note_node(struct policy *policy, const struct node *node)
 {
     struct plug *plug = &policy->grid->plugs[node->index];
     plug_recount(plug);
+    if (plug->breed)
+        warm_recount(policy, plug);
     if (is_of_interest(policy->grid, node))
         plug_enqueue(plug, &policy->grid->changed);
 }
@@ -80,6 +88,8 @@ void power_note_use(struct policy *policy, const GPtrArray *nodes)
         if (is_of_interest(policy->grid, nodes->pdata[i]))
             power_note_node(policy, nodes->pdata[i]);
     }
+    if (policy->seats && policy->grid->forecasts)
+        warm_note_use(policy, nodes);
 }
 
 bool power_offers(const struct policy *policy, const struct node *node, bool responding)
@@ -226,7 +236,8 @@ static int64_t review_idle(struct policy *policy, struct plug *plug)
     int64_t due = node->status->wants_down ? policy->now : idle_deadline(policy, plug);
     if (due > policy->now)
         return due;
-    plug_enqueue(plug, &policy->grid->down.plugs);
+    if (!warm_keeps(plug))
+        plug_enqueue(plug, &policy->grid->down.plugs);
     return TIME_NEVER;
 }
 

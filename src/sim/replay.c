@@ -28,6 +28,7 @@ struct actor {
     int64_t due;
     double left; /* of its run time in the trace, at `since` */
     double pace; /* see forms_pace */
+    bool awaits_boot;
 };
 
 struct stage {
@@ -42,6 +43,7 @@ struct stage {
     size_t arrived;
     int64_t now;
     int64_t last_event;
+    struct mains mains;
 };
 
 static int compare_endings(const void *left, const void *right, void *arg G_GNUC_UNUSED)
@@ -111,7 +113,20 @@ static void on_start(struct stage *stage, const JobStarted *started)
     actor->ran = 0;
     actor->left = trace_job(stage->setup->trace, actor->index)->run_time;
     actor->pace = pace_of(stage, actor);
-    expect_end(stage, actor, time_needed(actor));
+    actor->awaits_boot = started->duties & DUTY_BOOT;
+    if (!actor->awaits_boot)
+        expect_end(stage, actor, time_needed(actor));
+}
+
+static void on_duties(struct stage *stage, const DutiesLeft *left)
+{
+    struct actor *actor = &stage->actors[left->job];
+    if (!actor->awaits_boot || (left->duties & DUTY_BOOT))
+        return;
+    actor->awaits_boot = false;
+    stage->replay->fates[actor->index].start = stage->now;
+    if (state_job(stage->state, left->job)->progress.state == JOB_STATE__RUNNING)
+        expect_end(stage, actor, time_needed(actor));
 }
 
 static void on_end(struct stage *stage, const JobEnded *ended)
@@ -121,6 +136,8 @@ static void on_end(struct stage *stage, const JobEnded *ended)
     halt(stage, actor);
     fate->end = stage->now;
     fate->run_time = actor->ran;
+    if (stage->mains.model)
+        stage->replay->meter = mains_read(&stage->mains, stage->now);
     if (ended->state == JOB_STATE__PENDING)
         fate->cpus = 0;
     else if (fate->cpus && time_needed(actor))
@@ -134,13 +151,16 @@ static void observe(const Record *record, void *arg)
         on_start(stage, record->started);
     } else if (record->what_case == RECORD__WHAT_ENDED) {
         on_end(stage, record->ended);
+    } else if (record->what_case == RECORD__WHAT_DUTIES_LEFT) {
+        on_duties(stage, record->duties_left);
     } else if (record->what_case == RECORD__WHAT_STOPPING) {
+        stage->actors[record->stopping->job].awaits_boot = false;
         halt(stage, &stage->actors[record->stopping->job]);
         expect_end(stage, &stage->actors[record->stopping->job], 0);
     } else if (record->what_case == RECORD__WHAT_PAUSED) {
         struct actor *actor = &stage->actors[record->paused->job];
         halt(stage, actor);
-        if (!record->paused->paused)
+        if (!record->paused->paused && !actor->awaits_boot)
             expect_end(stage, actor, time_needed(actor));
     }
 }
@@ -150,16 +170,31 @@ static struct record_place discard(const Record *record G_GNUC_UNUSED, void *arg
     return (struct record_place){0};
 }
 
-static void connect_nodes(struct stage *stage)
+static void switch_node(const struct node *node, enum node_switch how, void *arg)
+{
+    struct stage *stage = arg;
+    mains_switch(&stage->mains, node, how, stage->now);
+}
+
+static void connect_node(struct stage *stage, const struct node *node)
 {
     Machine machine = MACHINE__INIT;
     Hello hello = HELLO__INIT;
     hello.machine = &machine;
-    for (size_t i = 0; i < stage->state->nodes->len; i++) {
-        const struct node *node = stage->state->nodes->pdata[i];
-        hello.node = node->config->name;
-        nodes_register(stage->policy, node, &hello);
-    }
+    hello.node = node->config->name;
+    nodes_register(stage->policy, node, &hello);
+}
+
+static void connect_nodes(struct stage *stage)
+{
+    for (size_t i = 0; i < stage->state->nodes->len; i++)
+        connect_node(stage, stage->state->nodes->pdata[i]);
+}
+
+static void connect_booted_nodes(struct stage *stage)
+{
+    for (char *name; (name = mains_take_booted(&stage->mains, stage->now)); g_free(name))
+        connect_node(stage, state_node(stage->state, name));
 }
 
 static bool offer(struct stage *stage, size_t index, const struct trace_job *job, GError **error)
@@ -218,6 +253,8 @@ static void play_second(struct stage *stage)
     const struct replay_setup *setup = stage->setup;
     Outcome outcome = OUTCOME__INIT;
     policy_set_time(stage->policy, stage->now);
+    if (stage->mains.model)
+        connect_booted_nodes(stage);
     while (next_end(stage) <= stage->now) {
         uint32_t id = (uint32_t)(first_to_end(stage) - stage->actors);
         runs_end(stage->policy, state_job(stage->state, id), &outcome);
@@ -232,7 +269,7 @@ static void play_second(struct stage *stage)
         follow_partners(stage);
 }
 
-/* While no job waits, the policy's timers can change nothing before the next input. */
+/* While no job waits, the policy's timers can change nothing but power before the next input. */
 static void play(struct stage *stage)
 {
     for (;;) {
@@ -240,11 +277,16 @@ static void play(struct stage *stage)
         int64_t input = MIN(end, arrival), timer = policy_next_run(stage->policy);
         bool is_idle = end == TIME_NEVER && !stage->state->waiting_jobs &&
                        !g_hash_table_size(stage->state->active_jobs);
+        if (stage->mains.model) {
+            is_idle &= input == TIME_NEVER;
+            timer = MIN(timer, mains_next_boot(&stage->mains));
+        }
         int64_t next = is_idle ? input : MIN(input, timer);
         if (next == TIME_NEVER ||
             (next < input && input == TIME_NEVER && next > stage->last_event + PATIENCE_SECONDS))
             return;
-        if (next < input && end == TIME_NEVER && next > stage->last_event + PATIENCE_SECONDS)
+        if (next < input && end == TIME_NEVER && next > stage->last_event + PATIENCE_SECONDS &&
+            !stage->mains.model)
             next = input;
         stage->now = MAX(stage->now, next);
         stage->last_event = next == input ? stage->now : stage->last_event;
@@ -272,6 +314,7 @@ static void stage_clear(struct stage *stage)
     g_clear_pointer(&stage->uids, g_hash_table_unref);
     g_clear_pointer(&stage->replay, replay_destroy);
     g_sequence_free(stage->endings);
+    mains_clear(&stage->mains);
     g_free(stage->actors);
     arena_destroy(stage->scratch);
 }
@@ -287,6 +330,7 @@ struct replay *replay_run(const struct replay_setup *setup, GError **error)
         .actors = g_new0(struct actor, count + 1),
         .endings = g_sequence_new(NULL),
         .now = count ? trace_job(setup->trace, 0)->arrival : 0,
+        .mains = {setup->power},
     };
     *stage.replay = (struct replay){g_new0(struct fate, count + 1), omissions_create(),
                                     .cpus = machine_cpus(setup->cluster)};
@@ -294,6 +338,8 @@ struct replay *replay_run(const struct replay_setup *setup, GError **error)
     stage.policy =
         policy_create(stage.state, (struct policy_host){discard, observe, &stage}, stage.now);
     stage.policy->budget = (struct budget){NO_BUDGET, NO_BUDGET};
+    if (setup->power)
+        policy_set_agency(stage.policy, (struct policy_agency){.switch_node = switch_node});
     if (!policy_configure(stage.policy, setup->cluster, error))
         return NULL;
     steer_attach(stage.policy, setup->adviser);

@@ -7,6 +7,7 @@
 #include "model/accounts.pb-c.h"
 #include "model/cluster.pb-c.h"
 #include "sim/forms.h"
+#include "sim/mains.h"
 #include "sim/trace.h"
 
 /* What became of a job of the trace. */
@@ -24,6 +25,7 @@ struct replay {
     uint64_t cut_short; /* jobs that were preempted for good, or met a lower time limit */
     uint64_t cpus;      /* of the cluster */
     double cpu_seconds; /* that jobs held, in runs that were requeued too */
+    struct meter meter; /* when the last job ended */
 };
 
 struct replay_setup {
@@ -32,6 +34,8 @@ struct replay_setup {
     const AccountsChange *accounts; /* may be NULL */
     struct adviser *adviser;        /* likewise */
     bool only_cpus;                 /* of what jobs ask for, as on a pool */
+    bool spreads;                   /* those may then be on any number of nodes */
+    const struct power_model *power; /* NULL: nodes are never switched */
     Constraint *(*read_constraint)(Arena *arena, const char *text); /* NULL if it is malformed */
     void (*progress)(size_t arrived, void *arg); /* called now and then; may be NULL */
     void *arg;

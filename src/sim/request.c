@@ -59,7 +59,7 @@ Submit *request_of(const struct replay_setup *setup, const struct trace_job *job
         resources->tasks = job->cpus;
         return ask_for_the_rest(setup, job, spec, arena) ? submit : NULL;
     }
-    resources->tasks = 1;
-    resources->cpus_per_task = job->cpus;
+    resources->tasks = setup->spreads ? job->cpus : 1;
+    resources->cpus_per_task = setup->spreads ? 1 : job->cpus;
     return submit;
 }

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "compat/slurm/cli/options.h"
+#include "crane/sim/power.h"
 #include "model/backfill.h"
 
 enum {
@@ -31,6 +32,7 @@ struct sim_options {
     uint32_t moldable_percent;
     uint32_t coscheduled_percent;
     bool mixes_forms; /* either of those was given, even as 0 */
+    struct power_options power;
     bool accounts;
     bool json;
 };

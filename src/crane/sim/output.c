@@ -23,6 +23,17 @@ void sim_print_omissions(const char *whose, const GArray *omissions)
     }
 }
 
+static void print_energy(const struct comparison *comparison)
+{
+    printf("\n%-12s %-15s %12s %12s %10s %10s\n", "POLICY", "POWER", "KWH", "FLOOR_KWH", "BOOTS",
+           "MEAN_WAIT");
+    for (size_t i = 0; i < comparison->count; i++) {
+        const struct contender *of = &comparison->contenders[i];
+        printf("%-12s %-15s %12.1f %12.1f %10" PRIu64 " %8.0f s\n", of->policy, of->saving, of->kwh,
+               of->floor_kwh, of->replay->meter.boots, of->measures.mean_wait);
+    }
+}
+
 void sim_print_table(const struct comparison *comparison)
 {
     g_autofree char *title =
@@ -42,6 +53,8 @@ void sim_print_table(const struct comparison *comparison)
                span_text((double)of->max_wait).text, 100 * of->utilisation,
                span_text((double)of->makespan).text);
     }
+    if (comparison->shows_energy)
+        print_energy(comparison);
 }
 
 void sim_print_turnarounds(const struct comparison *comparison)
@@ -68,7 +81,7 @@ static json_object *figures_of(const struct contender *contender)
 {
     const struct measures *of = &contender->measures;
     json_object *object = json_object_new_object();
-    json_object_object_add(object, "policy", json_object_new_string(contender->name));
+    json_object_object_add(object, "policy", json_object_new_string(contender->policy));
     json_object_object_add(object, "simulated", json_object_new_boolean(true));
     put_whole(object, "cpus", (int64_t)contender->replay->cpus);
     put_whole(object, "jobs", (int64_t)of->jobs);
@@ -83,6 +96,10 @@ static json_object *figures_of(const struct contender *contender)
     put_real(object, "utilisation", of->utilisation);
     put_whole(object, "makespan_s", of->makespan);
     put_real(object, "prediction_accuracy", of->accuracy);
+    json_object_object_add(object, "power", json_object_new_string(contender->saving));
+    put_real(object, "energy_kwh", contender->kwh);
+    put_real(object, "energy_floor_kwh", contender->floor_kwh);
+    put_whole(object, "node_boots", (int64_t)contender->replay->meter.boots);
     if (contender->plugin) {
         put_whole(object, "plugin_questions", (int64_t)contender->plugin->questions);
         put_whole(object, "plugin_faults", (int64_t)contender->plugin->faults);

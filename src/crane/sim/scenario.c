@@ -12,6 +12,7 @@
 #include "sim/machine.h"
 #include "sim/swf.h"
 #include "sim/synthetic.h"
+#include "sim/thinning.h"
 #include "util/hostlist.h"
 
 enum {
@@ -153,10 +154,13 @@ static void check_options(const struct sim_options *options, const char *conf)
         if (is_same_file(options->report, options->policies[i].plugin))
             cli_die(EXIT_MISUSE, "--report would overwrite the plug-in %s", options->report);
     }
-    if (options->trace && (options->jobs || options->load_percent || options->seed))
-        cli_die(EXIT_MISUSE, "--jobs, --load and --seed are for made-up jobs, and not for --trace");
+    if (options->trace && (options->jobs || (options->seed && !options->load_percent)))
+        cli_die(EXIT_MISUSE, "--jobs and --seed are for made-up jobs, and not for --trace, unless "
+                             "--seed is for --load");
     if (conf && options->cpus)
         cli_die(EXIT_MISUSE, "--cpus is for a pool, and not for --conf");
+    if (conf && options->power.node_cpus)
+        cli_die(EXIT_MISUSE, "--node-cpus is for a pool, and not for --conf");
     if (!conf && options->accounts)
         cli_die(EXIT_MISUSE, "--accounts needs --conf");
 }
@@ -197,6 +201,36 @@ static void mix_forms(struct scenario *scenario, const struct sim_options *optio
                                         options->coscheduled_percent);
 }
 
+static void thin_trace(struct scenario *scenario, const struct sim_options *options)
+{
+    uint64_t cpus = machine_cpus(scenario->cluster);
+    double load = 100 * thinning_load(scenario->trace, cpus);
+    if (load < options->load_percent)
+        cli_die(EXIT_FAILURE, "--load can only thin a trace, and this one's load is %.1f%%", load);
+    thinning_apply(scenario->trace, cpus, options->load_percent / 100.0, MAX(options->seed, 1));
+}
+
+/* Where power is compared, a pool's nodes are switched one by one. */
+static void count_nodes(struct scenario *scenario)
+{
+    const Cluster *cluster = scenario->cluster;
+    for (size_t i = 0; i < cluster->n_nodes; i++)
+        scenario->nodes += machine_node_cpus(cluster->nodes[i]) > 0;
+    if (!scenario->is_pool)
+        return;
+    uint32_t cpus = (uint32_t)machine_cpus(cluster), size = scenario->power.node_cpus;
+    size = size ? size : saving_node_cpus(scenario->trace, cpus);
+    scenario->nodes = cpus / size;
+    if (!scenario->power.count)
+        return;
+    if (cpus % size || scenario->nodes > SAVING_MAX_NODES)
+        cli_die(EXIT_MISUSE, "--node-cpus must part the pool's %u CPUs into at most %d equal nodes",
+                cpus, SAVING_MAX_NODES);
+    scenario->cluster = saving_split_pool(scenario->arena, cluster, size);
+    scenario->machine = arena_printf(scenario->arena, "%s in %" PRIu64 " nodes", scenario->machine,
+                                     scenario->nodes);
+}
+
 void scenario_load(struct scenario *scenario, const struct sim_options *options, const char *conf)
 {
     check_options(options, conf);
@@ -209,6 +243,10 @@ void scenario_load(struct scenario *scenario, const struct sim_options *options,
     scenario->accounts = options->accounts ? read_accounts(scenario->arena) : NULL;
     if (!scenario->trace)
         scenario->trace = make_up_trace(scenario->cluster, options);
+    scenario->power = power_settle(options->power, scenario->cluster);
+    count_nodes(scenario);
+    if (options->trace && options->load_percent)
+        thin_trace(scenario, options);
     unsigned jobs = scenario->trace->jobs->len;
     scenario->source = options->trace
                            ? arena_printf(scenario->arena, "%u jobs of %s", jobs, options->trace)

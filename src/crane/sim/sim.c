@@ -25,18 +25,33 @@ static void show_progress(size_t arrived, void *arg)
     (void)fprintf(stderr, "\r%s: %zu of %zu jobs", progress->policy, arrived, progress->jobs);
 }
 
-static struct contender contend(const struct scenario *scenario, const struct sim_policy *policy,
-                                struct plugin *plugin)
+static void read_meter(const struct scenario *scenario, struct contender *contender)
+{
+    const struct replay *replay = contender->replay;
+    struct load_served served = {scenario->nodes, replay->cpus,
+                                 (double)contender->measures.makespan, replay->cpu_seconds};
+    contender->kwh = meter_kwh(replay->meter, &scenario->power.model, served);
+    contender->floor_kwh = meter_floor_kwh(&scenario->power.model, served);
+}
+
+static struct contender contend(const struct scenario *scenario,
+                                const struct sim_policy *policy, struct plugin *plugin, struct saving saving)
 {
     g_autoptr(GError) error = NULL;
-    const char *name = policy->name;
+    const char *rule = power_name(scenario->arena, saving);
+    const char *name =
+        scenario->power.count ? arena_printf(scenario->arena, "%s/%s", policy->name, rule) : policy->name;
+    Cluster *cluster = machine_prepare(scenario->arena, scenario->cluster, policy->discipline);
+    saving_apply(saving, &scenario->power.model, scenario->arena, cluster);
     struct replay_setup setup = {
         .trace = scenario->trace,
-        .cluster = machine_prepare(scenario->arena, scenario->cluster, policy->discipline),
+        .cluster = cluster,
         .accounts = scenario->accounts,
         .adviser = plugin ? plugin_adviser(plugin) : NULL,
         .mix = scenario->mix,
         .only_cpus = scenario->is_pool,
+        .spreads = scenario->power.count,
+        .power = saving.rule ? &scenario->power.model : NULL,
         .read_constraint = slurm_constraint_parse,
         .progress = isatty(STDERR_FILENO) ? show_progress : NULL,
         .arg = &(struct progress){name, scenario->trace->jobs->len},
@@ -51,7 +66,8 @@ static struct contender contend(const struct scenario *scenario, const struct si
         cli_info("%s: %" PRIu64 " jobs were cut short by preemption or a lower time limit", name,
                  replay->cut_short);
     struct contender contender = {name, replay, measures_of(scenario->trace, replay),
-                                  sim_end_plugin(scenario, plugin, name)};
+                                  sim_end_plugin(scenario, plugin, name), .policy = policy->name, .saving = rule};
+    read_meter(scenario, &contender);
     if (!contender.measures.jobs)
         cli_die(EXIT_FAILURE, "no job could run on %s", scenario->machine);
     return contender;
@@ -71,15 +87,20 @@ int crane_sim(const struct options *options)
     struct contender contenders[SIM_MAX_POLICIES];
     struct scenario scenario;
     scenario_load(&scenario, sim, options->conf);
+    size_t savings = MAX(scenario.power.count, 1);
     struct comparison comparison = {scenario.source, scenario.machine, scenario.trace, contenders,
-                                    MAX(sim->policy_count, 1)};
+                                    MAX(sim->policy_count, 1) * savings,
+                                    .shows_energy = scenario.power.count};
+    if (comparison.count > SIM_MAX_POLICIES)
+        cli_die(EXIT_MISUSE, "--policy and --power make %zu replays, and at most %d are compared",
+                comparison.count, SIM_MAX_POLICIES);
     const struct sim_policy *policies =
         sim->policy_count ? sim->policies : &(struct sim_policy){.name = AS_CONFIGURED};
     struct plugin *plugins[SIM_MAX_POLICIES];
     for (size_t i = 0; i < comparison.count; i++)
-        plugins[i] = sim_load_plugin(&scenario, &policies[i]);
+        plugins[i] = sim_load_plugin(&scenario, &policies[i / savings]);
     for (size_t i = 0; i < comparison.count; i++)
-        contenders[i] = contend(&scenario, &policies[i], plugins[i]);
+        contenders[i] = contend(&scenario, &policies[i / savings], plugins[i], scenario.power.savings[i % savings]);
     (sim->json ? sim_print_json : sim_print_table)(&comparison);
     if (sim->mixes_forms && !sim->json)
         sim_print_turnarounds(&comparison);

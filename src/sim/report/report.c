@@ -46,7 +46,8 @@ static void append_table(GString *out, const struct comparison *comparison)
 {
     g_string_append(out, "<div class='wide'><table><tr><th>Policy<th>Jobs<th>Dropped"
                          "<th>Mean bounded slowdown<th>Mean wait<th>Median<th>95th percentile"
-                         "<th>Longest<th>Utilisation<th>Makespan\n");
+                         "<th>Longest<th>Utilisation<th>Makespan");
+    g_string_append(out, comparison->shows_energy ? "<th>Energy\n" : "\n");
     for (size_t i = 0; i < comparison->count; i++) {
         const struct measures *of = &comparison->contenders[i].measures;
         g_string_append(out, "<tr><th>");
@@ -57,6 +58,8 @@ static void append_table(GString *out, const struct comparison *comparison)
             span_text((double)of->median_wait).text, span_text((double)of->p95_wait).text,
             span_text((double)of->max_wait).text, 100 * of->utilisation,
             span_text((double)of->makespan).text);
+        if (comparison->shows_energy)
+            g_string_append_printf(out, "<td>%.0f kWh\n", comparison->contenders[i].kwh);
     }
     g_string_append(out, "</table></div>\n<p>A job's bounded slowdown is its wait and run time "
                          "together, over its run time or 10 seconds, whichever is more.</p>\n");

@@ -10,6 +10,9 @@ struct contender {
     struct replay *replay;
     struct measures measures;
     const PluginStatus *plugin; /* may be NULL */
+    const char *policy; /* this and the next make up its name */
+    const char *saving;
+    double kwh, floor_kwh;
 };
 
 enum {
@@ -22,6 +25,7 @@ struct comparison {
     const struct trace *trace;
     const struct contender *contenders;
     size_t count;
+    bool shows_energy;
 };
 
 GString *report_html(const struct comparison *comparison);

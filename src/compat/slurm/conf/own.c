@@ -45,6 +45,7 @@ bool conf_load_own(struct conf_load *load, GError **error)
     if (!file)
         return false;
     Policy *policy = load->cluster->policy;
+    load->own_values = file->latest;
     policy->all_limits_hold = conf_number(file->latest, "AllLimits");
     policy->enforce_limits |= policy->all_limits_hold;
     if (policy->all_limits_hold)

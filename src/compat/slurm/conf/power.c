@@ -8,6 +8,7 @@
 #include "compat/slurm/conf/refusal.h"
 #include "compat/slurm/conf/update.h"
 #include "model/job.h"
+#include "model/power.h"
 #include "util/hostlist.h"
 
 #define MAX_NODES 65536
@@ -157,6 +158,27 @@ static void decide_to_save(struct conf_load *load, PowerPolicy *power)
                   "no power is saved: that needs SuspendProgram, ResumeProgram and a SuspendTime");
 }
 
+static bool read_forecast(struct conf_load *load, PowerPolicy *power, GError **error)
+{
+    const struct conf_value *choice = conf_given(load->own_values, "PowerForecast");
+    const struct conf_value *reserve = conf_given(load->own_values, "PowerReserve");
+    const struct conf_value *warm = conf_given(load->own_values, "PowerWarmNodes");
+    const struct conf_value *given = choice ? choice : reserve ? reserve : warm;
+    if (!given || (choice && !choice->number))
+        return true;
+    if (reserve && reserve->number > POWER_MAX_RESERVE_PERCENT)
+        return conf_fail(error, reserve->place, "PowerReserve is a percentage up to %d",
+                         POWER_MAX_RESERVE_PERCENT);
+    if (!power->saves)
+        conf_warn(load, given->place,
+                  "%s has no effect without SuspendProgram, ResumeProgram and a SuspendTime",
+                  given->key->name);
+    power->forecasts = true;
+    power->reserve_percent = reserve ? (uint32_t)reserve->number : POWER_RESERVE_PERCENT;
+    power->least_warm = warm ? (uint32_t)MIN(warm->number, MAX_NODES) : 0;
+    return true;
+}
+
 static void read_what_is_kept(struct conf_load *load, Policy *policy)
 {
     policy->max_nodes = MIN(conf_number(load->values, "MaxNodeCount"), MAX_NODES);
@@ -185,5 +207,5 @@ bool conf_load_power(struct conf_load *load, GError **error)
     if (!read_times(load, power, error) || !read_exclusions(load, power, error))
         return false;
     decide_to_save(load, power);
-    return true;
+    return read_forecast(load, power, error);
 }

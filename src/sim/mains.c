@@ -1,5 +1,6 @@
 #include "sim/mains.h"
 
+#include "ctld/state/query.h"
 #include "sim/machine.h"
 
 #define JOULES_PER_KWH 3.6e6
@@ -32,7 +33,7 @@ struct meter mains_read(struct mains *mains, int64_t now)
 
 void mains_switch(struct mains *mains, const struct node *node, enum node_switch how, int64_t now)
 {
-    struct boot boot = {now + mains->model->boot_seconds, machine_node_cpus(node->config)};
+    struct boot boot = {now + mains->model->boot_seconds, .cpus = machine_node_cpus(node->config)};
     mains_read(mains, now);
     if (how == SWITCH_DOWN) {
         mains->off_cpus += boot.cpus;

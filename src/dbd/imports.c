@@ -68,6 +68,7 @@ static void charge(struct books *books, JobHistory *job)
         return;
     usage_count_start(books, job);
     usage_charge(books, job, row->end_time - MIN(job->suspended_seconds, row->end_time - start));
+    usage_charge_energy(books, job);
 }
 
 void imports_add_past(struct books *books, ProtobufCBinaryData packed)

@@ -184,6 +184,7 @@ void job_life_end(struct books *books, JobHistory *job, struct job_end end)
     if (end.outcome && !row->outcome)
         job->script_end_time = time;
     row->outcome = end.outcome ? end.outcome : row->outcome;
+    usage_charge_energy(books, job);
     job->requeued = end.state == JOB_STATE__PENDING;
     row->state = job->requeued ? state_of_requeued(end) : end.state;
     row->ended_by = end.by;

@@ -1,6 +1,7 @@
 #include "dbd/step_rows.h"
 
 #include "dbd/schema.h"
+#include "dbd/usage.h"
 #include "model/step.h"
 
 /* The column `id`, by which steps are listed. */
@@ -90,6 +91,7 @@ void step_rows_end(struct books *books, JobHistory *job, const StepChange *chang
 {
     if (change->outcome)
         add_to_total(books, job, change->outcome);
+    usage_charge_energy(books, job);
     finish(books, job, read_step(books, job, change->step), change, time);
 }
 

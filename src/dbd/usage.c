@@ -10,6 +10,8 @@ enum {
     JOBS_AT_ONCE = 1024
 };
 
+#define MAX_JOULES (UINT64_C(1) << 50) /* of a job, so that sums cannot overflow */
+
 struct gain {
     int64_t series, start, scale;
     int64_t amount;
@@ -124,6 +126,22 @@ void usage_charge(struct books *books, JobHistory *job, int64_t until)
     visit_run(job, USAGE_KEY__KIND__BY_USER, until, spread, books);
     visit_run(job, USAGE_KEY__KIND__TOTAL, until, spread, books);
     job->uncharged_since = 0;
+}
+
+/* Rates are whole numbers, so the first seconds get a joule more. */
+void usage_charge_energy(struct books *books, JobHistory *job)
+{
+    const JobRow *row = job->row;
+    int64_t joules = (int64_t)MIN(history_joules(job), MAX_JOULES) - (int64_t)job->charged_joules;
+    if (joules <= 0 || !row->start_time || !row->end_time)
+        return;
+    int64_t from = row->start_time, seconds = MAX(row->end_time - from, 1);
+    UsageKey key = key_of(job, USAGE_KEY__KIND__BY_USER);
+    key.tres = HISTORY_ENERGY;
+    job->charged_joules += (uint64_t)joules;
+    spread(&(struct usage_flow){key, joules / seconds, from, from + seconds}, books);
+    if (joules % seconds)
+        spread(&(struct usage_flow){key, 1, from, from + joules % seconds}, books);
 }
 
 void usage_charge_wait(struct books *books, const JobHistory *job, int64_t until)

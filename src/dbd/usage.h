@@ -31,6 +31,9 @@ void usage_count_start(struct books *books, const JobHistory *job);
 /* Adds what the job has used since it was last charged. */
 void usage_charge(struct books *books, JobHistory *job, int64_t until);
 
+/* Adds the energy of a job that has ended, evenly over its run, but for what was added before. */
+void usage_charge_energy(struct books *books, JobHistory *job);
+
 /* Adds how long it has been eligible, unless it has started. */
 void usage_charge_wait(struct books *books, const JobHistory *job, int64_t until);
 

@@ -28,6 +28,16 @@ static inline uint32_t history_step_suspended_time(const JobHistory *job, const 
     return MAX(history_suspended_time(job, now) - before, 0);
 }
 
+/* The name under which usage has joules. */
+#define HISTORY_ENERGY "energy"
+
+/* The script's node is counted by its steps too. */
+static inline uint64_t history_joules(const JobHistory *job)
+{
+    return MAX(job->step_total ? job->step_total->energy_joules : 0,
+               job->row->outcome ? job->row->outcome->energy_joules : 0);
+}
+
 /* Whether it ended for no other cause than to run again. */
 static inline bool history_was_only_requeued(const JobHistory *job)
 {

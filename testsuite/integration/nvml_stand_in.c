@@ -1,8 +1,9 @@
 /* A stand-in for libnvidia-ml.so.1, which test_gpus.py builds. It reads the file that
- * $STAND_IN_GPUS names. Each line is one of these, and the last two belong to the device above:
+ * $STAND_IN_GPUS names. Each line is one of these, and the last three belong to the device above:
  *     gpu MINOR CPU_MASK NAME
  *     mig GPU_INSTANCE COMPUTE_INSTANCE NAME
- *     use PID MIB PERCENT */
+ *     use PID MIB PERCENT
+ *     pow MILLIJOULES MILLIWATTS x      at once after a gpu; with 0, it has no counter */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +38,8 @@ int nvmlDeviceGetComputeRunningProcesses_v2(NvmlDevice device, unsigned *count,
                                             struct nvml_process *processes);
 int nvmlDeviceGetProcessUtilization(NvmlDevice device, struct nvml_sample *samples, unsigned *count,
                                     unsigned long long since_us);
+int nvmlDeviceGetTotalEnergyConsumption(NvmlDevice device, unsigned long long *millijoules);
+int nvmlDeviceGetPowerUsage(NvmlDevice device, unsigned *milliwatts);
 
 static bool is(const struct nvml_device *item, const char *kind)
 {
@@ -162,4 +165,16 @@ int nvmlDeviceGetProcessUtilization(NvmlDevice device, struct nvml_sample *sampl
             (struct nvml_sample){(unsigned)device->first, since_us + 1,
                                  .compute_percent = (unsigned)strtoul(device->name, NULL, 10)};
     return *count ? NVML_OK : NVML_NOT_FOUND;
+}
+
+int nvmlDeviceGetTotalEnergyConsumption(NvmlDevice device, unsigned long long *millijoules)
+{
+    *millijoules = device[1].first;
+    return is(device + 1, "pow") && *millijoules ? NVML_OK : NVML_NOT_SUPPORTED;
+}
+
+int nvmlDeviceGetPowerUsage(NvmlDevice device, unsigned *milliwatts)
+{
+    *milliwatts = (unsigned)device[1].second;
+    return is(device + 1, "pow") ? NVML_OK : NVML_NOT_SUPPORTED;
 }

@@ -2,6 +2,7 @@
 
 #include <glob.h>
 
+#include "craned/agent/gpu_energy.h"
 #include "craned/agent/handle.h"
 #include "util/log.h"
 
@@ -23,6 +24,7 @@ struct energy {
     uv_timer_t *timer;
     GArray *zones; /* NULL until they are first needed */
     uint64_t microjoules;
+    struct gpu_energy *gpus;
     gint64 start_time;
     gint64 reading_time; /* this and the next: at the last reading of power */
     uint64_t reading_microjoules;
@@ -64,7 +66,7 @@ static void find_zones(struct energy *energy)
         log_warning("energy is not counted: no counter can be read in " ZONES);
 }
 
-uint64_t energy_joules(struct energy *energy)
+static uint64_t read_microjoules(struct energy *energy, uint64_t gpus)
 {
     if (!energy->zones && energy->node->policy->counts_energy)
         find_zones(energy);
@@ -76,25 +78,31 @@ uint64_t energy_joules(struct energy *energy)
         energy->microjoules += now - zone->last + (now < zone->last ? zone->range : 0);
         zone->last = now;
     }
-    return energy->microjoules / MICRO;
+    return energy->microjoules + gpu_energy_microjoules(energy->gpus, gpus);
+}
+
+uint64_t energy_joules(struct energy *energy, uint64_t gpus)
+{
+    return read_microjoules(energy, gpus) / MICRO;
 }
 
 static void read_power(struct energy *energy, uint32_t interval)
 {
+    uint64_t total = read_microjoules(energy, ALL_GPUS);
+    total = MAX(total, energy->reading_microjoules);
     gint64 now = g_get_monotonic_time(), elapsed = now - energy->reading_time;
-    if (!interval || !energy->zones || elapsed < (gint64)interval * MICRO * 9 / 10)
+    if (!interval || elapsed < (gint64)interval * MICRO * 9 / 10)
         return;
-    energy->watts = (uint32_t)((energy->microjoules - energy->reading_microjoules) / elapsed);
-    energy->average_watts = (uint32_t)(energy->microjoules / (now - energy->start_time));
+    energy->watts = (uint32_t)((total - energy->reading_microjoules) / elapsed);
+    energy->average_watts = (uint32_t)(total / (now - energy->start_time));
     energy->reading_time = now;
-    energy->reading_microjoules = energy->microjoules;
+    energy->reading_microjoules = total;
 }
 
 static void on_time(uv_timer_t *timer)
 {
     struct energy *energy = timer->data;
     uint32_t interval = energy->node->policy->power_interval;
-    energy_joules(energy);
     read_power(energy, interval);
     uint64_t pause = interval ? MIN(interval, LONGEST_PAUSE_SECONDS) : LONGEST_PAUSE_SECONDS;
     uv_timer_start(timer, on_time, pause * 1000, 0);
@@ -104,6 +112,8 @@ struct energy *energy_create(uv_loop_t *loop, const struct node *node)
 {
     struct energy *energy = g_new(struct energy, 1);
     *energy = (struct energy){.node = node, .timer = handle_create_timer(loop, energy)};
+    energy->gpus = gpu_energy_create(loop, node);
+    energy->start_time = energy->reading_time = g_get_monotonic_time();
     on_time(energy->timer);
     return energy;
 }
@@ -113,6 +123,7 @@ void energy_destroy(struct energy *energy)
     for (size_t i = 0; energy->zones && i < energy->zones->len; i++)
         g_free(g_array_index(energy->zones, struct zone, i).counter);
     g_clear_pointer(&energy->zones, g_array_unref);
+    gpu_energy_destroy(energy->gpus);
     handle_destroy(energy->timer);
     g_free(energy);
 }

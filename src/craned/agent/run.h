@@ -32,6 +32,7 @@ struct run {
 
     uint64_t gpu_busy_us;
     uint64_t max_gpu_memory_mib;
+    uint64_t gpus;          /* whose energy is counted: see gpu_energy.h */
     uint64_t joules_before; /* the machine's, when it began or the agent did */
 
     /* Once it has ended. */
@@ -64,6 +65,10 @@ unsigned run_key_hash(const void *data);
 gboolean run_keys_equal(const void *left, const void *right);
 
 struct run *run_create(struct runs *runs, const RunKey *key);
+
+/* Its energy is counted from now, with that of the share's GPUs. Returns those. */
+uint64_t run_take_gpus(struct run *run, const Share *share);
+uint64_t run_joules(const struct run *run);
 
 /* Frees it, with its slot and its script. */
 void run_remove(struct run *run);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "craned/agent/energy.h"
+#include "craned/agent/gpu_energy.h"
 #include "craned/agent/handle.h"
 #include "craned/agent/plan.h"
 #include "craned/agent/run.h"
@@ -35,9 +36,24 @@ void run_enqueue(struct run *run, GQueue *queue)
         g_queue_push_tail_link(queue, &run->place);
 }
 
-static uint64_t joules_now(const struct runs *runs)
+static uint64_t joules_now(const struct run *run)
 {
-    return runs->node->energy ? energy_joules(runs->node->energy) : 0;
+    struct energy *energy = run->runs->node->energy;
+    return energy ? energy_joules(energy, run->gpus) : 0;
+}
+
+uint64_t run_take_gpus(struct run *run, const Share *share)
+{
+    run->gpus = gpu_energy_held(run->runs->node, share);
+    if (run->gpus)
+        run->joules_before = joules_now(run);
+    return run->gpus;
+}
+
+uint64_t run_joules(const struct run *run)
+{
+    uint64_t now = joules_now(run);
+    return now - MIN(run->joules_before, now);
 }
 
 struct run *run_create(struct runs *runs, const RunKey *key)
@@ -48,7 +64,7 @@ struct run *run_create(struct runs *runs, const RunKey *key)
     run->key.attempt = key->attempt;
     run->key.submit_time = key->submit_time;
     run->key.step = key->step;
-    run->joules_before = joules_now(runs);
+    run->joules_before = joules_now(run);
     g_hash_table_insert(runs->table, &run->key, run);
     return run;
 }
@@ -94,7 +110,7 @@ void run_end(struct run *run, const Outcome *outcome)
 {
     run->outcome = message_clone(outcome);
     run->outcome->gpu_busy_us = run->gpu_busy_us;
-    run->outcome->energy_joules = joules_now(run->runs) - run->joules_before;
+    run->outcome->energy_joules = run_joules(run);
     run->outcome->max_gpu_memory_mib = run->max_gpu_memory_mib;
     if (outcome->fault)
         log_warning("job %u: %s", run->key.job, outcome->detail);
@@ -230,6 +246,7 @@ static bool recover(uint32_t slot, const Claim *claim, void *arg, GError **error
     struct run *run = run_create(runs, claim->run);
     run->slot = slot;
     run->uid = claim->uid;
+    run->gpus = claim->gpus;
     run->dialect = plan_find_dialect(runs->node, claim->dialect);
     if (end_as_recorded(run))
         return true;

@@ -18,6 +18,7 @@ static bool claim(struct run *run, GError **error)
     claim.uid = run->uid = launch->uid;
     claim.dialect = (char *)run->dialect->name;
     claim.script_dir = (char *)run->script_dir;
+    claim.gpus = run_take_gpus(run, run->start.share);
     claim.boot_id = (char *)spool_epoch(spool);
     uint32_t slot;
     if (!run->script_dir || !spool_claim_slot(spool, &claim, &slot, error))

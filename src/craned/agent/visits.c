@@ -130,6 +130,7 @@ static bool claim(struct run *run, uint32_t *slot, GError **error)
     claim.run = &run->key;
     claim.supervisor = run->session;
     claim.uid = run->uid;
+    claim.gpus = run->gpus;
     claim.boot_id = (char *)spool_epoch(run->runs->spool);
     g_autoptr(GError) cause = NULL;
     if (spool_claim_slot(run->runs->spool, &claim, slot, &cause))
@@ -144,6 +145,8 @@ static void launch(struct runs *runs, struct supervisor *supervisor, Visit *visi
     struct run *run = run_create(runs, visitor->grant->job->run);
     run->session = supervisor_pid(supervisor);
     run->uid = visitor->grant->job->uid;
+    if (runs->node->policy->counts_gpu_energy)
+        run_take_gpus(run, plan_find_share(visitor->grant->step->allocation, visit->config->name));
     if (claim(run, &visit->slot, error))
         run->slot = visit->slot;
     if (run->slot == NO_SLOT || !send_visit(supervisor, visit, visitor, error)) {
@@ -173,6 +176,7 @@ static void hand_over(struct runs *runs, struct supervisor *supervisor,
     }
     const struct run *run = find_live_run(runs, visitor);
     visit->script_supervisor = run && !run->key.step ? (uint32_t)run->session : 0;
+    visit->energy_joules = run ? run_joules(run) : 0;
     send_visit(supervisor, visit, visitor, error);
     pool_give_back(supervisor);
 }
@@ -188,6 +192,7 @@ static bool serve(struct runs *runs, struct visitor *visitor, GError **error)
     if (run && run->key.step && visitor->knock->purpose != KNOCK__PURPOSE__COPY) {
         Visit *visit = describe_visit(runs->node, visitor);
         visit->joins = true;
+        visit->energy_joules = run_joules(run);
         send_visit(run->supervisor, visit, visitor, error);
         return true;
     }

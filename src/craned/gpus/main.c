@@ -1,4 +1,4 @@
-/* crane-gpus: asks NVML once for this machine's GPUs and the processes that use them. It is a
+/* crane-gpus: asks NVML once for this machine's GPUs and the processes that use them, or for their meters. It is a
  * program of its own, so that a driver that hangs cannot stop the agent, and so that no open GPU
  * can reach a job. */
 #include <limits.h>
@@ -33,6 +33,7 @@ struct surveyor {
     struct nvml nvml;
     GArray *processors;
     GpuSurvey *survey;
+    bool reads_meters;
 };
 
 /* A GPU that does not say where it is counts as near every core. */
@@ -160,6 +161,18 @@ static bool add_instances(struct surveyor *self, NvmlDevice gpu, unsigned minor,
     return true;
 }
 
+static void add_meter(struct surveyor *self, NvmlDevice handle, unsigned minor)
+{
+    GpuMeter *meter = arena_message(self->arena, &gpu_meter__descriptor);
+    unsigned long long millijoules;
+    unsigned milliwatts;
+    meter->minor = minor;
+    meter->has_counter = self->nvml.energy(handle, &millijoules) == NVML_OK;
+    meter->millijoules = meter->has_counter ? millijoules : 0;
+    meter->milliwatts = self->nvml.power(handle, &milliwatts) == NVML_OK ? milliwatts : 0;
+    arena_append(self->arena, self->survey, meters, meter);
+}
+
 static bool add_gpu(struct surveyor *self, unsigned index, GError **error)
 {
     const struct nvml *nvml = &self->nvml;
@@ -169,6 +182,10 @@ static bool add_gpu(struct surveyor *self, unsigned index, GError **error)
                     arena_printf(self->arena, "reach GPU %u", index), error) ||
         !nvml_check(nvml, nvml->minor(handle, &minor), "tell a GPU's device file", error))
         return false;
+    if (self->reads_meters) {
+        add_meter(self, handle, minor);
+        return true;
+    }
     if (nvml->mig_mode(handle, &mode, &pending) == NVML_OK && mode == NVML_MIG_ENABLED)
         return add_instances(self, handle, minor, error);
     Device *device = add_device(self, handle, minor, error);
@@ -182,8 +199,8 @@ static bool add_gpu(struct surveyor *self, unsigned index, GError **error)
 
 static bool take_survey(struct surveyor *self, GError **error)
 {
-    g_autoptr(GArray) processors = topology_read(TOPOLOGY_CPUSET, error);
-    if (!processors || !nvml_open(&self->nvml, error))
+    g_autoptr(GArray) processors = self->reads_meters ? NULL : topology_read(TOPOLOGY_CPUSET, error);
+    if ((!processors && !self->reads_meters) || !nvml_open(&self->nvml, error))
         return false;
     self->processors = processors;
     unsigned count = 0;
@@ -194,7 +211,7 @@ static bool take_survey(struct surveyor *self, GError **error)
     return done;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -203,10 +220,11 @@ int main(void)
     g_autoptr(Arena) arena = arena_create();
     g_autoptr(GError) error = NULL;
     GpuSurvey survey = GPU_SURVEY__INIT;
-    if (!take_survey(&(struct surveyor){arena, .survey = &survey}, &error)) {
-        survey.n_devices = survey.n_processes = 0;
+    bool reads_meters = argc > 1 && g_str_equal(argv[1], SURVEY_METERS);
+    if (!take_survey(&(struct surveyor){arena, .survey = &survey, reads_meters}, &error)) {
+        survey.n_devices = survey.n_processes = survey.n_meters = 0;
         survey.problem = error->message;
-    } else if (!survey.n_devices) {
+    } else if (!survey.n_devices && !survey.n_meters) {
         survey.problem = "NVML finds no GPU";
     }
     ProtobufCBinaryData packed = arena_pack(arena, &survey.base);

@@ -28,6 +28,8 @@ static const struct {
     {"nvmlDeviceGetComputeInstanceId", AT(compute_instance)},
     {"nvmlDeviceGetComputeRunningProcesses_v2", AT(processes)},
     {"nvmlDeviceGetProcessUtilization", AT(samples)},
+    {"nvmlDeviceGetTotalEnergyConsumption", AT(energy)},
+    {"nvmlDeviceGetPowerUsage", AT(power)},
 };
 
 bool nvml_check(const struct nvml *nvml, int status, const char *task, GError **error)

@@ -45,6 +45,8 @@ struct nvml {
     int (*processes)(NvmlDevice device, unsigned *count, struct nvml_process *processes);
     int (*samples)(NvmlDevice device, struct nvml_sample *samples, unsigned *count,
                    unsigned long long since_us);
+    int (*energy)(NvmlDevice device, unsigned long long *millijoules);
+    int (*power)(NvmlDevice device, unsigned *milliwatts);
 };
 
 /* Loads and initialises it. */

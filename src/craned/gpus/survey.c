@@ -9,11 +9,11 @@
 #define PROGRAM "lib/crane/crane-gpus"
 #define MAX_SURVEY_BYTES (64u << 20)
 
-static GpuSurvey *run_program(Arena *arena, GError **error)
+static GpuSurvey *run_program(Arena *arena, char *word, GError **error)
 {
     g_autofree char *path = install_path(PROGRAM);
     int output;
-    if (!g_spawn_async_with_pipes(NULL, (char *[]){path, NULL}, NULL, G_SPAWN_DEFAULT, NULL, NULL,
+    if (!g_spawn_async_with_pipes(NULL, (char *[]){path, word, NULL}, NULL, G_SPAWN_DEFAULT, NULL, NULL,
                                   NULL, NULL, &output, NULL, error))
         return NULL;
     g_autoptr(GString) packed = input_read(output, MAX_SURVEY_BYTES);
@@ -26,15 +26,25 @@ static GpuSurvey *run_program(Arena *arena, GError **error)
     return survey;
 }
 
-GpuSurvey *survey_gpus(Arena *arena)
+static GpuSurvey *take(Arena *arena, char *word)
 {
     g_autoptr(GError) error = NULL;
-    GpuSurvey *survey = run_program(arena, &error);
+    GpuSurvey *survey = run_program(arena, word, &error);
     if (survey)
         return survey;
     survey = arena_message(arena, &gpu_survey__descriptor);
     survey->problem = arena_strdup(arena, error->message);
     return survey;
+}
+
+GpuSurvey *survey_gpus(Arena *arena)
+{
+    return take(arena, NULL);
+}
+
+GpuSurvey *survey_meters(Arena *arena)
+{
+    return take(arena, SURVEY_METERS);
 }
 
 struct gpu_use survey_use(const GpuSurvey *survey, uint32_t pid)

@@ -9,6 +9,10 @@
 /* It blocks. Whatever goes wrong is the survey's problem. */
 GpuSurvey *survey_gpus(Arena *arena);
 
+/* Likewise, for only its meters. */
+GpuSurvey *survey_meters(Arena *arena);
+#define SURVEY_METERS "--energy" /* the program's argument */
+
 struct gpu_use {
     uint64_t memory_mib;
     uint32_t busy_percent; /* of one GPU */

@@ -78,12 +78,20 @@ static void add_gpu_use(const NodeUsage *usage)
     }
 }
 
+static void add_energy(TaskUsage *first, const Visit *visit)
+{
+    first->has_energy = visit->policy->counts_energy || visit->policy->counts_gpu_energy;
+    first->energy_joules = visit->energy_joules;
+}
+
 static void send_usage(struct session *session, NodeUsage *usage)
 {
     if (usage->n_tasks && session_visit(session)->config->detects_gpus)
         add_gpu_use(usage);
     for (size_t i = 0; i < usage->n_tasks; i++)
         usage->tasks[i]->node = session_visit(session)->node;
+    if (usage->n_tasks)
+        add_energy(usage->tasks[0], session_visit(session));
     Up up = UP__INIT;
     up.what_case = UP__WHAT_USAGE;
     up.usage = usage;

@@ -51,7 +51,7 @@ static const struct row {
     PROTECTING("FrontendName", NULL, "jobs would run on the nodes themselves, and for every user: "
         "put its rules in AllowGroups of the partitions, and remove the line"),
     LACKING("AcctGatherEnergyType", NULL, "use acct_gather_energy/rapl, which counts processors and "
-        "memory, or do without figures of energy"),
+        "memory, and acct_gather_energy/gpu, or do without figures of energy"),
     LACKING("AcctGather*", NULL, "these figures are not gathered: use the site's own monitoring"),
     LACKING("CpuFreq*,GpuFreqDef", NULL, "frequencies are left as they are: set them in a Prolog"),
     LACKING("SwitchType,SwitchParameters", NULL,

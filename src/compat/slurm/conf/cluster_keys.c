@@ -37,7 +37,7 @@ static const struct conf_key keys[] = {
     UNSUPPORTED("AccountingStoreFlags", TEXT,
         WORDS(.honoured = "job_comment,job_env,job_script", .needless = "job_extra",
               .known = "job_comment,job_env,job_extra,job_script,no_stdio")),
-    UNSUPPORTED("AcctGatherEnergyType", TEXT, PLUGIN("acct_gather_energy", .honoured = "rapl")),
+    UNSUPPORTED("AcctGatherEnergyType", TEXT, PLUGIN("acct_gather_energy", .honoured = "rapl,gpu")),
     UNSUPPORTED("AcctGatherFilesystemType", TEXT, PLUGIN("acct_gather_filesystem", )),
     UNSUPPORTED("AcctGatherInterconnectType", TEXT, PLUGIN("acct_gather_interconnect", )),
     HONOURED("AcctGatherNodeFreq", U16, SECONDS(0)),

@@ -249,7 +249,9 @@ static void load_launch(struct conf_load *load, LaunchPolicy *launch)
     launch->meters_memory =
         has(load, "JobAcctGatherParams", "OverMemoryKill") || number(load, "MemLimitEnforce");
     launch->counts_energy = has(load, "AcctGatherEnergyType", "rapl");
-    launch->power_interval = launch->counts_energy ? number(load, "AcctGatherNodeFreq") : 0;
+    launch->counts_gpu_energy = has(load, "AcctGatherEnergyType", "gpu");
+    if (launch->counts_energy || launch->counts_gpu_energy)
+        launch->power_interval = number(load, "AcctGatherNodeFreq");
     load_propagated_limits(load, launch);
 }
 

@@ -65,9 +65,7 @@ void past_init_job(Past *past, const struct past_display *display, const JobHist
     if (display->without_steps)
         return;
     add_cpu_time(&past->total, job->step_total);
-    /* The script's node is counted by its steps too. */
-    past->total.energy_joules = MAX(job->step_total ? job->step_total->energy_joules : 0,
-                                    row->outcome ? row->outcome->energy_joules : 0);
+    past->total.energy_joules = history_joules(job);
     add_cpu_time(&past->total, row->spec->kind == JOB_SPEC__KIND__SCRIPT ? row->outcome : NULL);
 }
 

@@ -65,7 +65,8 @@ static void add_task(Arena *arena, struct survey *survey, const TaskUsage *task)
     uint64_t cpu_ms = (task->user_cpu_us + task->system_cpu_us) / 1000;
     add(&survey->in, CPU, cpu_ms, cpu_ms, task);
     add(&survey->in, MEMORY, task->rss_kib << 10, task->max_rss_kib << 10, task);
-    add(&survey->in, ENERGY, 0, 0, task);
+    add(&survey->in, ENERGY, task->energy_joules, task->energy_joules, task);
+    survey->usage.consumed_energy += task->energy_joules;
     add(&survey->in, VIRTUAL, task->virtual_kib << 10, task->max_virtual_kib << 10, task);
     add(&survey->in, PAGES, task->major_faults, task->major_faults, task);
     add(&survey->in, DISK, task->read_bytes, task->read_bytes, task);

@@ -61,3 +61,15 @@ bool slurm_count_parse(const char *text, uint64_t *count)
     }
     return !*text;
 }
+
+void slurm_joules_format(uint64_t joules, bool is_exact, GString *out)
+{
+    double amount = (double)joules;
+    const char *unit = " KMGTP";
+    for (; !is_exact && amount >= 1000 && unit[1]; unit++)
+        amount /= 1000;
+    if (*unit == ' ')
+        g_string_append_printf(out, "%" G_GUINT64_FORMAT, joules);
+    else
+        g_string_append_printf(out, "%.*f%c", amount == (double)(int)amount ? 0 : 2, amount, *unit);
+}

@@ -4,6 +4,7 @@
 #include "compat/slurm/history/measures.h"
 #include "compat/slurm/history/sacct/sacct.h"
 #include "compat/slurm/syntax/duration.h"
+#include "compat/slurm/syntax/number.h"
 #include "compat/slurm/view/digits.h"
 #include "compat/slurm/view/source.h"
 #include "model/job.h"
@@ -114,15 +115,7 @@ static void append_derived_exit_code(const JobView *view, GString *out)
 
 static void append_energy(const JobView *view, GString *out)
 {
-    uint64_t joules = past_of(view)->used->energy_joules;
-    double amount = (double)joules;
-    const char *unit = " KMGTP";
-    for (; !sizes_of(view).exact && amount >= 1000 && unit[1]; unit++)
-        amount /= 1000;
-    if (*unit == ' ')
-        digits_append(out, (int64_t)joules);
-    else
-        g_string_append_printf(out, "%.*f%c", amount == (double)(int)amount ? 0 : 2, amount, *unit);
+    slurm_joules_format(past_of(view)->used->energy_joules, sizes_of(view).exact, out);
 }
 
 static void append_start(const JobView *view, GString *out)

@@ -46,6 +46,7 @@ struct total {
     const char *account, *user, *qos, *wckey;
     int depth;
     uint64_t *seconds; /* of each of the report's resources */
+    uint64_t joules;
 };
 
 struct tally {
@@ -69,6 +70,7 @@ static void add(struct tally *tally, const struct charge *charge, struct total l
     }
     for (size_t i = 0; i < report->tres.n_at; i++)
         total->seconds[i] += strcmp(report->tres.at[i], charge->tres) ? 0 : charge->seconds;
+    total->joules += strcmp(charge->tres, HISTORY_ENERGY) ? 0 : charge->seconds;
 }
 
 static void order_by(struct tally *tally, const char *first, const char *second)
@@ -194,6 +196,7 @@ static void merge_accounts(const struct report *report, GPtrArray *totals)
         first->account = arena_printf(report->arena, "%s, %s", first->account, part->account);
         for (size_t k = 0; k < report->tres.n_at; k++)
             first->seconds[k] += part->seconds[k];
+        first->joules += part->joules;
     }
     g_ptr_array_set_size(totals, (int)count);
 }
@@ -223,6 +226,7 @@ static void add_total(struct page *page, const struct total *total, const Utiliz
         line[WCKEY].text = total->wckey;
         line[TRES_NAME].text = report->tres.at[i];
         line[USED].seconds = total->seconds[i];
+        line[ENERGY].seconds = total->joules;
         line[USED].whole = utilization ? facts_use_of(utilization, report->tres.at[i])->whole : 0;
     }
 }

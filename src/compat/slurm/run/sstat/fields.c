@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "compat/slurm/syntax/duration.h"
+#include "compat/slurm/syntax/number.h"
 
 enum measure {
     CPU,
@@ -20,6 +21,8 @@ enum measure {
     NODES,
     TASKS,
     PIDS,
+    ENERGY,
+    RAW_ENERGY,
     UNMEASURED,
     UNREQUESTED,
 };
@@ -70,7 +73,7 @@ static const struct usage_field fields[] = {
     FIELD("ReqCPUFreqMin", 13, UNREQUESTED, 0),
     FIELD("ReqCPUFreqMax", 13, UNREQUESTED, 0),
     FIELD("ReqCPUFreqGov", 13, UNREQUESTED, 0),
-    FIELD("ConsumedEnergy", 14, UNMEASURED, 0),
+    FIELD("ConsumedEnergy", 14, ENERGY, 0),
     FIELD("MaxDiskRead", 12, READ, MOST),
     FIELD("MaxDiskReadNode", 15, READ, MOST | ITS_NODE),
     FIELD("MaxDiskReadTask", 15, READ, MOST | ITS_TASK),
@@ -95,7 +98,7 @@ static const struct usage_field fields[] = {
     FIELD("TRESUsageOutMinNode", 19, TRES_OUT, LEAST | ITS_NODE),
     FIELD("TRESUsageOutMinTask", 19, TRES_OUT, LEAST | ITS_TASK),
     FIELD("TRESUsageOutTot", 15, TRES_OUT, TOTAL),
-    {"ConsumedEnergyRaw", 17, UNMEASURED, 0, true},
+    {"ConsumedEnergyRaw", 17, RAW_ENERGY, 0, true},
     {"Nodelist", 20, NODES, 0, true},
     {"Pids", 20, PIDS, 0, true},
     {"ReqCPUFreq", 10, UNREQUESTED, 0, true},
@@ -203,6 +206,18 @@ static void append_tres_in(const struct usage_line *line, unsigned statistic, GS
     }
 }
 
+static void append_energy(const struct usage_line *line, bool is_raw, GString *out)
+{
+    uint64_t joules = 0;
+    bool is_counted = false;
+    for (size_t i = 0; i < line->count; i++) {
+        joules += line->tasks[i].energy_joules;
+        is_counted |= line->tasks[i].has_energy;
+    }
+    if (is_counted)
+        slurm_joules_format(joules, is_raw || line->exact_units, out);
+}
+
 void usage_field_append(const struct usage_field *field, const struct usage_line *line,
                         GString *out)
 {
@@ -217,6 +232,10 @@ void usage_field_append(const struct usage_field *field, const struct usage_line
     case PIDS:
         for (size_t i = 0; i < line->count; i++)
             g_string_append_printf(out, "%s%u", i ? "," : "", line->tasks[i].pid);
+        break;
+    case ENERGY:
+    case RAW_ENERGY:
+        append_energy(line, field->measure == RAW_ENERGY, out);
         break;
     case UNMEASURED:
     case UNREQUESTED:

@@ -117,6 +117,7 @@ fi
 %dir %{home}/lib/crane
 %dir %{_datadir}/crane
 %dir %{_datadir}/crane/etc
+%dir %{_datadir}/crane/etc/power
 %dir %{_datadir}/doc/crane
 %dir %{_datadir}/doc/crane/examples
 %dir %{_datadir}/doc/crane/examples/coscheduling

@@ -8,6 +8,7 @@
 #include "compat/slurm/cli/print.h"
 #include "crane/bench/bench.h"
 #include "crane/verbs.h"
+#include "model/backfill.h"
 
 enum {
     DEFAULT_NODES = 10000,
@@ -100,6 +101,14 @@ static void allow_connections(uint32_t count)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
+static char *settings_of(const struct bench_options *own, Arena *arena)
+{
+    if (own->policy && !discipline_named(own->policy))
+        cli_die(EXIT_MISUSE, "--policy is one of " DISCIPLINE_NAMES ", not \"%s\"", own->policy);
+    return arena_printf(arena, "%s%s%s\n", own->predicts ? "Prediction=YES\n" : "",
+                        own->policy ? "SchedulingPolicy=" : "", own->policy ? own->policy : "");
+}
+
 int crane_bench(const struct options *options)
 {
     const struct bench_options *own = &options->bench;
@@ -113,6 +122,7 @@ int crane_bench(const struct options *options)
     g_autoptr(Arena) passing = arena_create();
     g_autoptr(GArray) figures = g_array_new(false, false, sizeof(struct figure));
     struct bench bench = {.arena = passing,
+                          .settings = settings_of(own, lasting),
                           .workload = workload_create(nodes, own->jobs ? own->jobs : DEFAULT_JOBS,
                                                       own->shapes_differ)};
     bench.stays = own->stays;

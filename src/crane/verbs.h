@@ -14,6 +14,8 @@
 struct bench_options {
     unsigned nodes, jobs, nodes_per_link; /* 0: not given */
     bool shapes_differ;
+    bool predicts;
+    const char *policy; /* may be NULL */
     bool json;
     bool stays;
     const char *munge_socket; /* may be NULL */

@@ -33,10 +33,10 @@ def set_machine(cluster, gpus):
 def detect(make_cluster, library):
     """Starts a cluster of one node, on a machine where NVML finds these GPUs."""
 
-    def start(gpus, gres, lines="", cores=4):
+    def start(gpus, gres, lines="", cores=4, conf=""):
         node = f"NodeName=n1 CPUs={cores} RealMemory=4000 Gres={gres}"
         files = {"gres.conf": "AutoDetect=nvml\n" + lines}
-        cluster = make_cluster(TYPES, node, files=files, start=False)
+        cluster = make_cluster(TYPES + conf, node, files=files, start=False)
         cluster.env.update(LD_LIBRARY_PATH=library, STAND_IN_GPUS=cluster.work / "gpus")
         if gpus is not None:
             set_machine(cluster, gpus)
@@ -240,3 +240,57 @@ def test_a_node_that_is_given_no_gpus_may_have_all_that_it_detects(make_cluster,
     assert visible(cluster, "--gres=gpu:nvidia_l4:1") == "1/1/"
     cluster.out("scontrol", "reconfigure")
     assert visible(cluster, "-G2") == "0,1/0,1/"
+
+
+ENERGY = "\nAcctGatherEnergyType=acct_gather_energy/gpu\nAcctGatherNodeFreq=1"
+
+
+def metered(first, second, milliwatts=0):
+    """The counters are in joules. A GPU with none has 0."""
+    return "".join(
+        f"gpu {minor} 0 NVIDIA {name}\npow {joules * 1000} {milliwatts} x\n"
+        for minor, name, joules in ((1, "A100", first), (0, "L4", second))
+    )
+
+
+def joules_so_far(cluster, step):
+    return int(cluster.run("sstat", "-nPj", step, "-o", "ConsumedEnergyRaw").stdout or -1)
+
+
+def test_a_job_is_charged_the_energy_of_its_own_gpus(detect):
+    cluster = detect(metered(1, 1), "gpu:a100:1,gpu:l4:1", conf=ENERGY)
+    probe, _ = hold(cluster, "-G2")
+    counter = iter(range(2, 10**6))
+
+    def is_read():
+        set_machine(cluster, metered(next(counter), 1))
+        return joules_so_far(cluster, f"{probe}.batch") > 0
+
+    wait_until(is_read, "the counters are read")
+    set_machine(cluster, metered(10**7, 1))
+    wait_until(lambda: joules_so_far(cluster, f"{probe}.batch") > 10**6, "they are at rest")
+    cluster.out("scancel", probe)
+    wait = "echo >{}; until [ -e go ]; do sleep 0.05; done"
+    script = cluster.submit("--gres=gpu:a100:1", "--mem=1", "--wrap", wait.format("a"))
+    step = f"srun sh -c '{wait.format('b')}'"
+    stepped = cluster.submit("--gres=gpu:l4:1", "--mem=1", "--wrap", step)
+    cluster.wait_file("a"), cluster.wait_file("b")
+    set_machine(cluster, metered(10**7 + 2500, 1 + 71))
+    wait_until(lambda: joules_so_far(cluster, f"{stepped}.0") == 71, "sstat has the step's")
+    assert cluster.out("sstat", "-nPj", f"{script}.batch", "-o", "ConsumedEnergy") == "2.50K"
+    cluster.write("go", "")
+    cluster.wait_empty()
+    shown = cluster.out("sacct", "-nPo", "JobID,ConsumedEnergyRaw").split()
+    used = dict(line.split("|") for line in shown)
+    assert [used[script], used[stepped], used[f"{stepped}.0"]] == ["2500", "71", "71"]
+    total = str(int(used[probe]) + 2571)
+    report = ["sreport", "-nPt", "seconds", "user", "top", "start=now-2hours", "end=now+1hour"]
+    assert cluster.out(*report, "format=Energy") == total
+    assert cluster.out(*report, "-T", "energy", "format=Used") == total
+
+
+def test_a_gpu_with_no_counter_is_counted_by_its_power(detect):
+    cluster = detect(metered(0, 0, 300000), "gpu:2", conf=ENERGY)
+    job, _ = hold(cluster, "-G1")
+    wait_until(lambda: joules_so_far(cluster, f"{job}.batch") >= 300, "a second is counted")
+    wait_until(lambda: "AveWatts=0" not in cluster.out("scontrol", "show", "node"), "power is read")

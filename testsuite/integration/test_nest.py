@@ -25,6 +25,20 @@ def test_it_runs_jobs_on_what_the_allocation_has(cluster):
     assert not Path(cluster.read("conf").strip()).parent.exists()
 
 
+@pytest.mark.parametrize("asked", ["--gres=gpu:2", "--gpus-per-task=1"])
+def test_it_schedules_the_gpus_that_the_allocation_has(make_cluster, asked):
+    files = {"gres.conf": "Name=gpu File=/dev/null,/dev/random,/dev/zero\n"}
+    nodes = "NodeName=n1 CPUs=4 RealMemory=4000 Gres=gpu:3"
+    cluster = make_cluster("GresTypes=gpu", nodes, files=files)
+    other = cluster.submit("--gres=gpu:1", "--mem=1", "--wrap", "sleep 999")
+    cluster.wait_state(other, "RUNNING")
+    task = "echo $CUDA_VISIBLE_DEVICES >>had; until [ $(wc -l <had) = 2 ]; do sleep 0.05; done"
+    script = f"""sinfo -ho %G; sbatch -QW --array=1-2 -G1 --wrap '{task}'; sort had
+        srun -G2 printenv ROCR_VISIBLE_DEVICES; srun sh -c 'echo none$CUDA_VISIBLE_DEVICES'"""
+    nest = ["salloc", "-Qn2", "--mem=100", asked, "crane", "nest", "sh", "-c", script]
+    assert cluster.out(*nest).split() == ["gpu:2", "1", "2", "1,2", "none"]
+
+
 @pytest.mark.parametrize("end", ["exit", "kill", "scancel"])
 def test_it_leaves_nothing_however_it_ends(cluster, end):
     inner = f"{LINGERER}; echo $CRANE_CLUSTER >conf; until [ -e go ]; do sleep 0.05; done"

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from harness import wait_until
 from site_scripts import node_state, scripted, until, wait_lines, wait_node, wait_why
 
 CLOUD = "NodeName=c[1-2] CPUs=2 RealMemory=400 State=CLOUD"
@@ -51,6 +52,37 @@ def test_cloud_nodes_are_started_for_a_job_and_stopped_after_it(make_cluster):
     wait_node(cluster, "c[1-2]", "idle~")
     assert wait_lines(cluster, "log", 3)[2] == "down c[1-2]"
     assert cluster.out("srun", "-w", "c2", "printenv", "SLURMD_NODENAME") == "c2"
+
+
+def test_a_warm_node_takes_a_job_and_another_is_woken_in_its_place(make_cluster):
+    cluster = scripted(
+        make_cluster,
+        "SuspendTime=0\nSuspendTimeout=1\nResumeTimeout=600",
+        nodes="NodeName=c[1-3] CPUs=2 RealMemory=400 State=CLOUD",
+        files={"crane.conf": "PowerWarmNodes=1\nPowerReserve=0\n"},
+        start=False,
+        SuspendProgram=f"{EACH} {STOP}; done; echo down >>log",
+        ResumeProgram=f"echo up $1 >>log; {EACH} {AGENT} -N $node; done",
+    )
+    start_controller(cluster)
+    wait_node(cluster, "c1", "idle")
+    jobs = [cluster.submit("--mem=10", "--wrap", until("go")) for _ in range(2)]
+    for job in jobs:
+        cluster.wait_state(job, "RUNNING")
+        assert cluster.field(job, "%N") == "c1"
+    wait_node(cluster, "c2", "idle")
+    assert cluster.read("log").startswith("up c1\nup c2\n")
+    cluster.write("go", "")
+
+    def states():
+        return sorted(cluster.out("sinfo", "-hNo", "%T").split())
+
+    wait_until(lambda: states() == ["idle", "idle~", "idle~"], "one node is left up")
+
+
+def test_a_forecast_that_can_switch_nothing_is_reported(make_cluster):
+    cluster = make_cluster(files={"crane.conf": "PowerForecast=YES\n"})
+    assert "PowerForecast has no effect without SuspendProgram" in cluster.log()
 
 
 def test_a_job_leaves_a_node_that_does_not_come_up(make_cluster):

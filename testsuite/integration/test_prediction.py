@@ -94,6 +94,14 @@ def test_a_request_far_from_its_like_draws_a_warning(make_cluster):
     assert warnings("-t", "6000", "--mem=7000", "-J", "other") == ""
 
 
+def test_a_script_s_memory_is_not_taken_for_that_of_its_steps(make_cluster):
+    site = predicting(make_cluster, "Prediction=YES\n")
+    site.up()
+    teach(site, "-t", "10", "--mem=7000", "--wrap", "srun true")
+    said = site.run("sbatch", "-Ht", "6000", "--mem=7000", "--wrap", "srun true").stderr
+    assert "it asks for 6000 min" in said and "MiB" not in said
+
+
 def test_nothing_is_predicted_unless_the_site_asks(cluster):
     job = cluster.submit("-H", "-t", "60", "--wrap", "true")
     assert "predicted" not in cluster.out("crane", "why", job)

@@ -49,6 +49,7 @@ def test_energy_is_counted_across_a_wrap_of_its_counter(make_cluster):
     cluster.wait_file("ready")
     os.replace(cluster.write("later", "400000000\n"), zone / "energy_uj")
     wait_until(lambda: "AveWatts=0" not in cluster.out("scontrol", "show", "node"), "power is read")
+    assert cluster.out("sstat", "-nPj", f"{job}.batch", "-o", "ConsumedEnergy") == "500"
     cluster.write("go", "")
     cluster.wait_state(job, "COMPLETED")
     assert cluster.out("sacct", "-nPj", f"{job}.batch", "-o", "ConsumedEnergyRaw") == "500"

@@ -18,6 +18,7 @@ struct bench {
     uv_loop_t loop;
     Arena *arena; /* for one frame */
     char *dir;
+    const char *settings; /* more lines for crane.conf */
     const Site *site;
     const Site *node_site; /* the same cluster, as the nodes reach it */
     pid_t daemons[BENCH_DAEMONS];

@@ -98,9 +98,9 @@ static void write_files(struct bench *bench, const char *munge_socket, Arena *ar
     describe_nodes(bench->workload, conf, gres, arena);
     write_file(bench, "slurm.conf", conf->str);
     write_file(bench, "gres.conf", gres->str);
-    write_file(bench, "crane.conf",
-               munge_socket ? arena_printf(arena, "RunDir=run\nPersonal=NO\nPort=%u\n", free_port())
-                            : "RunDir=run\nPersonal=YES\n");
+    const char *reach =
+        munge_socket ? arena_printf(arena, "Personal=NO\nPort=%u", free_port()) : "Personal=YES";
+    write_file(bench, "crane.conf", arena_printf(arena, "RunDir=run\n%s\n%s", reach, bench->settings));
 }
 
 void site_create(struct bench *bench, const char *parent, const char *munge_socket, Arena *arena)

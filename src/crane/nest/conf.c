@@ -68,9 +68,11 @@ char *nest_describe_node(GError **error)
                     name && cpus ? "no port is free" : "a keeper is only for srun to start");
         return NULL;
     }
-    return g_strdup_printf("NodeName=%s NodeHostname=%s Port=%u CPUs=%" PRIu64
-                           " RealMemory=%" PRIu64,
-                           name, site_this_host(arena), port - offset, cpus, memory_given(cpus));
+    GString *line = g_string_new(NULL);
+    g_string_printf(line, "NodeName=%s NodeHostname=%s Port=%u CPUs=%" PRIu64 " RealMemory=%" PRIu64,
+                    name, site_this_host(arena), port - offset, cpus, memory_given(cpus));
+    nest_describe_gpus(name, line);
+    return g_string_free(line, false);
 }
 
 static uint64_t number_after(const char *line, const char *key)
@@ -114,18 +116,23 @@ struct nest_conf nest_conf_create(const GPtrArray *node_lines, const GPtrArray *
     g_autoptr(Arena) arena = arena_create();
     const char *host = site_this_host(arena);
     const char *here = arena_printf(arena, " NodeHostname=%s ", host);
-    struct nest_conf conf = {g_string_new(NULL), g_string_new("Personal=YES\nRunDir=run\n")};
+    struct nest_conf conf = {g_string_new(NULL), g_string_new("Personal=YES\nRunDir=run\n"), g_string_new(NULL)};
     uint64_t mib_per_cpu = UINT64_MAX;
     bool spans_machines = false;
     for (size_t i = 0; i < node_lines->len; i++) {
         const char *line = node_lines->pdata[i];
         uint64_t cpus = number_after(line, " CPUs=");
         uint64_t share = number_after(line, " RealMemory=") / MAX(cpus, 1);
-        g_string_append_printf(conf.slurm, "%s\n", line);
+        int length = (int)strcspn(line, "\t");
+        g_string_append_printf(conf.slurm, "%.*s\n", length, line);
+        if (line[length])
+            g_string_append_printf(conf.gres, "%s\n", line + length + 1);
         mib_per_cpu = MIN(mib_per_cpu, MAX(share, 1));
         spans_machines |= !strstr(line, here);
     }
     g_string_append_printf(conf.slurm, "SlurmctldHost=%s\n", host);
+    if (strstr(conf.slurm->str, " Gres=gpu") && !has_setting(settings, "GresTypes="))
+        g_string_append(conf.slurm, "GresTypes=gpu\n");
     if (!has_setting(settings, "DefMemPer"))
         g_string_append_printf(conf.slurm, "DefMemPerCPU=%" PRIu64 "\n", mib_per_cpu);
     for (size_t i = 0; i < G_N_ELEMENTS(usual_lines); i++) {
@@ -143,6 +150,7 @@ void nest_conf_clear(struct nest_conf *conf)
 {
     g_string_free(conf->slurm, true);
     g_string_free(conf->crane, true);
+    g_string_free(conf->gres, true);
 }
 
 /* Several keepers may share a machine, so each file appears whole. */
@@ -158,6 +166,7 @@ static bool write_file(const char *dir, const char *name, const GString *text, G
 bool nest_conf_write(const struct nest_conf *conf, const char *dir, GError **error)
 {
     return write_file(dir, "crane.conf", conf->crane, error) &&
+           (!conf->gres->len || write_file(dir, "gres.conf", conf->gres, error)) &&
            write_file(dir, "slurm.conf", conf->slurm, error);
 }
 

@@ -2,10 +2,10 @@
  *
  * The outer scheduler's srun starts a keeper on each node, which is `crane nest --keeper DIR`.
  *
- *   keeper -> nest   one line, which is its node's line of slurm.conf
- *   nest -> keeper   slurm.conf, a NUL, crane.conf, a NUL
+ *   keeper -> nest   one line, which is its node's line of slurm.conf, a tab, and any of gres.conf
+ *   nest -> keeper   slurm.conf, crane.conf and gres.conf, each with a NUL
  *
- * The keeper writes both in DIR on its own machine, and runs the node's agent. When its input ends,
+ * The keeper writes them in DIR on its own machine, and runs the node's agent. When its input ends,
  * however that comes about, it ends all that it started, and removes DIR. */
 #pragma once
 
@@ -31,6 +31,7 @@ int nest_keep(const char *dir);
 struct nest_conf {
     GString *slurm;
     GString *crane;
+    GString *gres; /* may be empty */
 };
 struct nest_conf nest_conf_create(const GPtrArray *node_lines, const GPtrArray *settings);
 void nest_conf_clear(struct nest_conf *conf);
@@ -38,6 +39,9 @@ bool nest_conf_write(const struct nest_conf *conf, const char *dir, GError **err
 
 /* This node's line. */
 char *nest_describe_node(GError **error);
+
+/* Adds to this node's line the GPUs that the outer job has here, and a tab. */
+void nest_describe_gpus(const char *node, GString *line);
 
 /* Less what the outer job's variables would tell an inner one, and pointing at this cluster. */
 GStrv nest_environment(const char *dir);

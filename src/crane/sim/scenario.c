@@ -89,6 +89,8 @@ static const Cluster *read_cluster(Arena *arena, const char *path)
     }
     for (char **warning = conf->warnings; *warning; warning++)
         cli_warning("%s", *warning);
+    if (conf->site->predictor)
+        cli_warning("the outside predictor is not asked: jobs get the built-in prediction");
     return conf->cluster;
 }
 

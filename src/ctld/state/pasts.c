@@ -34,13 +34,22 @@ static bool is_telling(const struct job *job)
            !(job->outcome && job->outcome->fault);
 }
 
+/* An outcome has the peak of a script without its steps, or of a step's largest task. */
+static bool shows_memory(const struct job *job)
+{
+    const JobSpec *spec = job_spec(job);
+    if (!job->outcome || job->placement->allocation->node_count != 1)
+        return false;
+    return spec->kind == JOB_SPEC__KIND__ONE_STEP ? spec->resources->tasks <= 1
+                                                  : !job->progress.next_step;
+}
+
 void pasts_learn(struct state *state, const struct job *job)
 {
     if (!state->cluster->policy->prediction || !is_telling(job))
         return;
     const JobSpec *spec = job_spec(job);
     const Progress *progress = &job->progress;
-    bool measured = job->outcome && job->placement->allocation->node_count == 1;
     struct past_run run = {
         .script_sketch = spec->script_sketch,
         .job = job->id,
@@ -48,7 +57,7 @@ void pasts_learn(struct state *state, const struct job *job)
         .time_limit = job_time_limit(job),
         .size = likeness_size(spec->resources),
         .name_stem = likeness_name_stem(job_name(job)),
-        .max_rss_mib = measured ? (uint32_t)MIN(job->outcome->max_rss_kib / 1024, UINT32_MAX) : 0,
+        .max_rss_mib = shows_memory(job) ? (uint32_t)MIN(job->outcome->max_rss_kib / 1024, UINT32_MAX) : 0,
     };
     append(state, job->uid, run, job_name(job));
     int64_t wait = progress->start_time - MAX(progress->eligible_time, spec->begin_time);

@@ -162,6 +162,89 @@ static void test_some_stay_up(void)
     site_clear(&site);
 }
 
+static void answer_all(struct site *site)
+{
+    while (site->errands->len)
+        answer(site, 0, false);
+}
+
+static uint32_t count_up(const struct site *site)
+{
+    uint32_t count = 0;
+    for (guint i = 0; i < NODES; i++)
+        count += ((struct node *)site->rig.state->nodes->pdata[i])->status->power == POWER__POWERED_UP;
+    return count;
+}
+
+/* Nodes boot in the next second. */
+static void live(struct site *site, int seconds)
+{
+    while (seconds--) {
+        answer_all(site);
+        pass(site, 1);
+    }
+}
+
+static void test_jobs_are_packed(void)
+{
+    for (int forecasts = 0; forecasts <= 1; forecasts++) {
+        struct site site;
+        site_init(&site);
+        site.power.forecasts = forecasts;
+        rig_start(&site.rig);
+        const struct job *first[] = {submit(&site, 1, 60), submit(&site, 1, 60)};
+        g_assert_cmpstr(submit(&site, 1, 60)->placement->allocation->nodes, ==, "n2");
+        rig_end(&site.rig, first[0], 0);
+        rig_end(&site.rig, first[1], 0);
+        g_assert_cmpstr(submit(&site, 1, 60)->placement->allocation->nodes, ==,
+                        forecasts ? "n2" : "n1");
+        site_clear(&site);
+    }
+}
+
+static void test_the_reserve_is_refilled(void)
+{
+    struct site site;
+    site_init(&site);
+    site.power.forecasts = true;
+    site.power.least_warm = 3;
+    rig_start(&site.rig);
+    live(&site, 2 * IDLE);
+    g_assert_cmpuint(count_up(&site), ==, 3);
+    const struct job *job = submit(&site, 5, 6000);
+    g_assert_cmpuint(site.switches[SWITCH_UP], ==, 2); /* it takes the warm ones first */
+    live(&site, 2 * IDLE);
+    g_assert_cmpuint(count_up(&site), ==, 8);
+    rig_end(&site.rig, job, 0);
+    live(&site, 2 * IDLE);
+    g_assert_cmpuint(count_up(&site), ==, 3);
+    g_assert_cmpuint(site.switches[SWITCH_UP], ==, 5);
+    site_clear(&site);
+}
+
+static void test_the_reserve_follows_demand(void)
+{
+    struct site site;
+    site_init(&site);
+    site.power.forecasts = true;
+    site.power.reserve_percent = 200;
+    rig_start(&site.rig);
+    live(&site, 2 * IDLE);
+    g_assert_cmpuint(count_up(&site), ==, 0);
+    for (int round = 0; round < 12; round++) {
+        const struct job *job = submit(&site, 4, 6000);
+        g_assert_true(round ? round < 8 || job_runs_script(job) : job_is_configuring(job));
+        live(&site, 4 * IDLE);
+        rig_end(&site.rig, job, 0);
+        live(&site, 2 * IDLE);
+    }
+    g_assert_cmpuint(count_up(&site), ==, 4);
+    for (int minute = 0; minute < 300; minute++)
+        rig_settle(&site.rig, 60);
+    g_assert_cmpuint(count_up(&site), ==, 0);
+    site_clear(&site);
+}
+
 static void restart(struct site *site)
 {
     g_array_set_size(site->errands, 0);
@@ -233,6 +316,8 @@ static void test_histories(void)
         scripts.n_controller_epilogs = seed >> 3 & 1;
         scripts.at_once = seed >> 2 & 1;
         site.rig.cluster->launch->scripts = &scripts;
+        site.power.forecasts = seed % 3 == 0;
+        site.power.reserve_percent = 100;
         rig_start(&site.rig);
         for (int step = 0; step < 300; step++) {
             take_random_step(&site, random);
@@ -241,10 +326,9 @@ static void test_histories(void)
         for (int round = 0; round < 200; round++) {
             if (round < 150)
                 resume_all(&site);
-            while (site.errands->len)
-                answer(&site, 0, false);
+            answer_all(&site);
             end_scripts(&site, random, 1);
-            rig_settle(&site.rig, DOWN);
+            rig_settle(&site.rig, round == 160 ? 30 * 24 * 3600 : DOWN); /* a forecast fades */
         }
         g_assert_cmpuint(g_hash_table_size(site.rig.state->active_jobs), ==, 0);
         for (guint i = 0; i < NODES; i++)
@@ -259,6 +343,9 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/power/rates", test_rates);
     g_test_add_func("/power/some-stay-up", test_some_stay_up);
+    g_test_add_func("/power/jobs-are-packed", test_jobs_are_packed);
+    g_test_add_func("/power/reserve-is-refilled", test_the_reserve_is_refilled);
+    g_test_add_func("/power/reserve-follows-demand", test_the_reserve_follows_demand);
     g_test_add_func("/power/histories", test_histories);
     return g_test_run();
 }

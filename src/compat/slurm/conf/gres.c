@@ -209,6 +209,20 @@ static bool read_links(struct gres_line *line, GError **error)
                      MAX_FILES, MAX_LINKS);
 }
 
+static bool read_ids(struct gres_line *line, GError **error)
+{
+    size_t count = 0;
+    if (!conf_given(line->values, "Ids"))
+        return true;
+    char **ids = conf_split(line->load->arena, conf_text(line->values, "Ids"), &count);
+    if (count != line->n_devices)
+        return conf_fail(error, line->place, "Ids has %zu items, and the line has %zu devices",
+                         count, line->n_devices);
+    for (size_t i = 0; i < count; i++)
+        line->devices[i]->id = ids[i];
+    return true;
+}
+
 static bool read_line(struct gres_line *line, GError **error)
 {
     const Cluster *cluster = line->load->cluster;
@@ -216,7 +230,7 @@ static bool read_line(struct gres_line *line, GError **error)
     if (!*line->name && !conf_given(line->values, "AutoDetect"))
         return conf_fail(error, line->place, "the line has no Name");
     if (!read_files(line, error) || !read_count(line, error) || !read_cores(line, error) ||
-        !read_links(line, error))
+        !read_links(line, error) || !read_ids(line, error))
         return false;
     for (size_t i = 0; !*nodes && i < cluster->n_nodes; i++)
         give_devices(line, cluster->nodes[i]);

@@ -133,6 +133,7 @@ static const struct conf_key gres_keys[] = {
                           "intel_gpu_env,opencl_env,ascend_npu_env,cambricon_mlu_env,"
                           "kunlunxin_xpu_env",
               .needless = "CountOnly")),
+    HONOURED("Ids", TEXT, GRES),
     HONOURED("Links", TEXT, GRES),
     HONOURED("MultipleFiles", TEXT, GRES),
     HONOURED("Name", TEXT, GRES),

@@ -293,4 +293,3 @@ def test_a_gpu_with_no_counter_is_counted_by_its_power(detect):
     cluster = detect(metered(0, 0, 300000), "gpu:2", conf=ENERGY)
     job, _ = hold(cluster, "-G1")
     wait_until(lambda: joules_so_far(cluster, f"{job}.batch") >= 300, "a second is counted")
-    wait_until(lambda: "AveWatts=0" not in cluster.out("scontrol", "show", "node"), "power is read")

@@ -227,7 +227,7 @@ static void test_the_reserve_follows_demand(void)
     struct site site;
     site_init(&site);
     site.power.forecasts = true;
-    site.power.reserve_percent = 200;
+    site.power.reserve_percent = 500;
     rig_start(&site.rig);
     live(&site, 2 * IDLE);
     g_assert_cmpuint(count_up(&site), ==, 0);

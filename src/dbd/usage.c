@@ -3,8 +3,8 @@
 #include "dbd/job_rows.h"
 #include "dbd/schema.h"
 #include "model/tres.h"
-#include "util/ranges.h"
 #include "util/codec.h"
+#include "util/ranges.h"
 
 enum {
     JOBS_AT_ONCE = 1024

@@ -10,7 +10,10 @@ struct power_model {
     uint32_t boot_seconds, shutdown_seconds;
 };
 
-#define POWER_MODEL_DEFAULTS {190, 95, 10, 125, 100, 150, 10}
+#define POWER_MODEL_DEFAULTS           \
+    {                                  \
+        190, 95, 10, 125, 100, 150, 10 \
+    }
 
 /* All zeros if every node was always on. */
 struct meter {

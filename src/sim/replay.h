@@ -30,11 +30,11 @@ struct replay {
 
 struct replay_setup {
     const struct trace *trace;
-    const Cluster *cluster;         /* from machine_prepare */
-    const AccountsChange *accounts; /* may be NULL */
-    struct adviser *adviser;        /* likewise */
-    bool only_cpus;                 /* of what jobs ask for, as on a pool */
-    bool spreads;                   /* those may then be on any number of nodes */
+    const Cluster *cluster;          /* from machine_prepare */
+    const AccountsChange *accounts;  /* may be NULL */
+    struct adviser *adviser;         /* likewise */
+    bool only_cpus;                  /* of what jobs ask for, as on a pool */
+    bool spreads;                    /* those may then be on any number of nodes */
     const struct power_model *power; /* NULL: nodes are never switched */
     Constraint *(*read_constraint)(Arena *arena, const char *text); /* NULL if it is malformed */
     void (*progress)(size_t arrived, void *arg); /* called now and then; may be NULL */

@@ -25,7 +25,8 @@ static void set_times(struct saving saving, PowerTimes *times, const Cluster *cl
         partition->power_up_time = 0;
     }
     if (!has_any)
-        times->idle = 1 + (saving.rule == SAVING_FIXED ? FIXED_IDLE_SECONDS : FORECAST_IDLE_SECONDS);
+        times->idle =
+            1 + (saving.rule == SAVING_FIXED ? FIXED_IDLE_SECONDS : FORECAST_IDLE_SECONDS);
     if (saving.idle_time && is_finite(times->idle))
         times->idle = saving.idle_time;
     times->up = TIME_UNLIMITED;

@@ -100,7 +100,8 @@ static void write_files(struct bench *bench, const char *munge_socket, Arena *ar
     write_file(bench, "gres.conf", gres->str);
     const char *reach =
         munge_socket ? arena_printf(arena, "Personal=NO\nPort=%u", free_port()) : "Personal=YES";
-    write_file(bench, "crane.conf", arena_printf(arena, "RunDir=run\n%s\n%s", reach, bench->settings));
+    write_file(bench, "crane.conf",
+               arena_printf(arena, "RunDir=run\n%s\n%s", reach, bench->settings));
 }
 
 void site_create(struct bench *bench, const char *parent, const char *munge_socket, Arena *arena)

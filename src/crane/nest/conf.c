@@ -69,7 +69,8 @@ char *nest_describe_node(GError **error)
         return NULL;
     }
     GString *line = g_string_new(NULL);
-    g_string_printf(line, "NodeName=%s NodeHostname=%s Port=%u CPUs=%" PRIu64 " RealMemory=%" PRIu64,
+    g_string_printf(line,
+                    "NodeName=%s NodeHostname=%s Port=%u CPUs=%" PRIu64 " RealMemory=%" PRIu64,
                     name, site_this_host(arena), port - offset, cpus, memory_given(cpus));
     nest_describe_gpus(name, line);
     return g_string_free(line, false);
@@ -116,7 +117,8 @@ struct nest_conf nest_conf_create(const GPtrArray *node_lines, const GPtrArray *
     g_autoptr(Arena) arena = arena_create();
     const char *host = site_this_host(arena);
     const char *here = arena_printf(arena, " NodeHostname=%s ", host);
-    struct nest_conf conf = {g_string_new(NULL), g_string_new("Personal=YES\nRunDir=run\n"), g_string_new(NULL)};
+    struct nest_conf conf = {g_string_new(NULL), g_string_new("Personal=YES\nRunDir=run\n"),
+                             g_string_new(NULL)};
     uint64_t mib_per_cpu = UINT64_MAX;
     bool spans_machines = false;
     for (size_t i = 0; i < node_lines->len; i++) {

@@ -33,9 +33,10 @@ static bool make_dir(const char *dir, GError **error)
 
 static bool receive_conf(const char *dir, GError **error)
 {
-    __attribute__((cleanup(nest_conf_clear))) struct nest_conf conf = {g_string_new(NULL), g_string_new(NULL),
-                                                                       g_string_new(NULL)};
-    return read_text(conf.slurm, error) && read_text(conf.crane, error) && read_text(conf.gres, error) && make_dir(dir, error) &&
+    __attribute__((cleanup(nest_conf_clear))) struct nest_conf conf = {
+        g_string_new(NULL), g_string_new(NULL), g_string_new(NULL)};
+    return read_text(conf.slurm, error) && read_text(conf.crane, error) &&
+           read_text(conf.gres, error) && make_dir(dir, error) &&
            nest_conf_write(&conf, dir, error);
 }
 

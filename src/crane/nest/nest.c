@@ -75,9 +75,11 @@ static void leave_terminal(void *arg G_GNUC_UNUSED)
 static GStrv launcher_environment(void)
 {
     static const char *const choices[] = {
-        "SLURM_NTASKS",        "SLURM_NPROCS",        "SLURM_NTASKS_PER_NODE", "SLURM_DISTRIBUTION",
-        "SLURM_CPUS_PER_TASK", "SLURM_TRES_PER_TASK", "SRUN_CPUS_PER_TASK",    "SLURM_LABELIO",
-        "SLURM_EXACT",         "SLURM_EXCLUSIVE",     "SLURM_UNBUFFEREDIO", "SLURM_GPUS_PER_TASK", "SLURM_NTASKS_PER_GPU", "SLURM_GPU_BIND", "SLURM_TRES_BIND",
+        "SLURM_NTASKS",         "SLURM_NPROCS",        "SLURM_NTASKS_PER_NODE",
+        "SLURM_DISTRIBUTION",   "SLURM_CPUS_PER_TASK", "SLURM_TRES_PER_TASK",
+        "SRUN_CPUS_PER_TASK",   "SLURM_LABELIO",       "SLURM_EXACT",
+        "SLURM_EXCLUSIVE",      "SLURM_UNBUFFEREDIO",  "SLURM_GPUS_PER_TASK",
+        "SLURM_NTASKS_PER_GPU", "SLURM_GPU_BIND",      "SLURM_TRES_BIND",
     };
     GStrv environment = g_get_environ();
     for (size_t i = 0; i < G_N_ELEMENTS(choices); i++)
@@ -219,7 +221,8 @@ static bool start_daemons(struct nest *nest, const GPtrArray *settings, GError *
               nest_spawn_daemon("sbin/cranectld", nest->dir, NULL, error)) ||
         !await(nest, is_listening, site, error))
         return false;
-    if (fprintf(nest->to_keepers, "%s%c%s%c%s%c", conf.slurm->str, 0, conf.crane->str, 0, conf.gres->str, 0) < 0 ||
+    if (fprintf(nest->to_keepers, "%s%c%s%c%s%c", conf.slurm->str, 0, conf.crane->str, 0,
+                conf.gres->str, 0) < 0 ||
         fflush(nest->to_keepers) != 0)
         return fail_errno(error, "cannot reach the nodes");
     nest->daemons[ACCOUNTING] = nest_spawn_daemon("sbin/cranedbd", nest->dir, NULL, error);

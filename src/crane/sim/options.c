@@ -116,7 +116,8 @@ const CliOption sim_option_table[] = {
     {"coscheduled", 0, CLI_VALUE, set_share, AT(coscheduled_percent), .value_name = "PERCENT",
      .help = "let so many share nodes, by the CoschedulingMatrix of --conf"},
     {"power", 0, CLI_VALUE, power_add_savings, AT(power), .value_name = "LIST",
-     .help = "one or more of on, fixed[:SECONDS] and forecast[:SECONDS]: how idle nodes are powered"},
+     .help =
+         "one or more of on, fixed[:SECONDS] and forecast[:SECONDS]: how idle nodes are powered"},
     {"power-model", 0, CLI_VALUE, power_set_model, AT(power), .value_name = "LIST",
      .help = "a node's watts and seconds (busy=190,idle=95,off=10,boot=125,boot_time=150, "
              "shutdown=100,shutdown_time=10)"},

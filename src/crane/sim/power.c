@@ -53,7 +53,8 @@ static struct saving parse_saving(char *word)
     const char *seconds = cut(word, ':');
     for (enum saving_rule rule = seconds != NULL; rule < G_N_ELEMENTS(rule_names); rule++) {
         if (g_ascii_strcasecmp(word, rule_names[rule]) == 0)
-            return (struct saving){rule, .idle_time = seconds ? number_of(word, seconds, MAX_SECONDS) + 1 : 0};
+            return (struct saving){
+                rule, .idle_time = seconds ? number_of(word, seconds, MAX_SECONDS) + 1 : 0};
     }
     cli_die(EXIT_MISUSE, "--power takes on, fixed[:SECONDS] and forecast[:SECONDS], not \"%s%s%s\"",
             word, seconds ? ":" : "", seconds ? seconds : "");

@@ -34,13 +34,14 @@ static void read_meter(const struct scenario *scenario, struct contender *conten
     contender->floor_kwh = meter_floor_kwh(&scenario->power.model, served);
 }
 
-static struct contender contend(const struct scenario *scenario,
-                                const struct sim_policy *policy, struct plugin *plugin, struct saving saving)
+static struct contender contend(const struct scenario *scenario, const struct sim_policy *policy,
+                                struct plugin *plugin, struct saving saving)
 {
     g_autoptr(GError) error = NULL;
     const char *rule = power_name(scenario->arena, saving);
-    const char *name =
-        scenario->power.count ? arena_printf(scenario->arena, "%s/%s", policy->name, rule) : policy->name;
+    const char *name = scenario->power.count
+                           ? arena_printf(scenario->arena, "%s/%s", policy->name, rule)
+                           : policy->name;
     Cluster *cluster = machine_prepare(scenario->arena, scenario->cluster, policy->discipline);
     saving_apply(saving, &scenario->power.model, scenario->arena, cluster);
     struct replay_setup setup = {
@@ -65,8 +66,12 @@ static struct contender contend(const struct scenario *scenario,
     if (replay->cut_short)
         cli_info("%s: %" PRIu64 " jobs were cut short by preemption or a lower time limit", name,
                  replay->cut_short);
-    struct contender contender = {name, replay, measures_of(scenario->trace, replay),
-                                  sim_end_plugin(scenario, plugin, name), .policy = policy->name, .saving = rule};
+    struct contender contender = {name,
+                                  replay,
+                                  measures_of(scenario->trace, replay),
+                                  sim_end_plugin(scenario, plugin, name),
+                                  .policy = policy->name,
+                                  .saving = rule};
     read_meter(scenario, &contender);
     if (!contender.measures.jobs)
         cli_die(EXIT_FAILURE, "no job could run on %s", scenario->machine);
@@ -88,7 +93,10 @@ int crane_sim(const struct options *options)
     struct scenario scenario;
     scenario_load(&scenario, sim, options->conf);
     size_t savings = MAX(scenario.power.count, 1);
-    struct comparison comparison = {scenario.source, scenario.machine, scenario.trace, contenders,
+    struct comparison comparison = {scenario.source,
+                                    scenario.machine,
+                                    scenario.trace,
+                                    contenders,
                                     MAX(sim->policy_count, 1) * savings,
                                     .shows_energy = scenario.power.count};
     if (comparison.count > SIM_MAX_POLICIES)
@@ -100,7 +108,8 @@ int crane_sim(const struct options *options)
     for (size_t i = 0; i < comparison.count; i++)
         plugins[i] = sim_load_plugin(&scenario, &policies[i / savings]);
     for (size_t i = 0; i < comparison.count; i++)
-        contenders[i] = contend(&scenario, &policies[i / savings], plugins[i], scenario.power.savings[i % savings]);
+        contenders[i] = contend(&scenario, &policies[i / savings], plugins[i],
+                                scenario.power.savings[i % savings]);
     (sim->json ? sim_print_json : sim_print_table)(&comparison);
     if (sim->mixes_forms && !sim->json)
         sim_print_turnarounds(&comparison);

@@ -14,7 +14,7 @@ struct scenario {
     bool is_pool;
     struct form_mix mix;
     struct power_options power;
-    uint64_t nodes; /* that draw power */
+    uint64_t nodes;     /* that draw power */
     const char *source; /* this and the next: in words */
     const char *machine;
 };

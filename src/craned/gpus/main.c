@@ -1,6 +1,6 @@
-/* crane-gpus: asks NVML once for this machine's GPUs and the processes that use them, or for their meters. It is a
- * program of its own, so that a driver that hangs cannot stop the agent, and so that no open GPU
- * can reach a job. */
+/* crane-gpus: asks NVML once for this machine's GPUs and the processes that use them, or for their
+ * meters. It is a program of its own, so that a driver that hangs cannot stop the agent, and so
+ * that no open GPU can reach a job. */
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -199,7 +199,8 @@ static bool add_gpu(struct surveyor *self, unsigned index, GError **error)
 
 static bool take_survey(struct surveyor *self, GError **error)
 {
-    g_autoptr(GArray) processors = self->reads_meters ? NULL : topology_read(TOPOLOGY_CPUSET, error);
+    g_autoptr(GArray) processors =
+        self->reads_meters ? NULL : topology_read(TOPOLOGY_CPUSET, error);
     if ((!processors && !self->reads_meters) || !nvml_open(&self->nvml, error))
         return false;
     self->processors = processors;

@@ -13,8 +13,8 @@ static GpuSurvey *run_program(Arena *arena, char *word, GError **error)
 {
     g_autofree char *path = install_path(PROGRAM);
     int output;
-    if (!g_spawn_async_with_pipes(NULL, (char *[]){path, word, NULL}, NULL, G_SPAWN_DEFAULT, NULL, NULL,
-                                  NULL, NULL, &output, NULL, error))
+    if (!g_spawn_async_with_pipes(NULL, (char *[]){path, word, NULL}, NULL, G_SPAWN_DEFAULT, NULL,
+                                  NULL, NULL, NULL, &output, NULL, error))
         return NULL;
     g_autoptr(GString) packed = input_read(output, MAX_SURVEY_BYTES);
     close(output);

@@ -57,7 +57,8 @@ void pasts_learn(struct state *state, const struct job *job)
         .time_limit = job_time_limit(job),
         .size = likeness_size(spec->resources),
         .name_stem = likeness_name_stem(job_name(job)),
-        .max_rss_mib = shows_memory(job) ? (uint32_t)MIN(job->outcome->max_rss_kib / 1024, UINT32_MAX) : 0,
+        .max_rss_mib =
+            shows_memory(job) ? (uint32_t)MIN(job->outcome->max_rss_kib / 1024, UINT32_MAX) : 0,
     };
     append(state, job->uid, run, job_name(job));
     int64_t wait = progress->start_time - MAX(progress->eligible_time, spec->begin_time);

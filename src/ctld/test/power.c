@@ -172,7 +172,8 @@ static uint32_t count_up(const struct site *site)
 {
     uint32_t count = 0;
     for (guint i = 0; i < NODES; i++)
-        count += ((struct node *)site->rig.state->nodes->pdata[i])->status->power == POWER__POWERED_UP;
+        count +=
+            ((struct node *)site->rig.state->nodes->pdata[i])->status->power == POWER__POWERED_UP;
     return count;
 }
 

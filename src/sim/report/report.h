@@ -10,7 +10,7 @@ struct contender {
     struct replay *replay;
     struct measures measures;
     const PluginStatus *plugin; /* may be NULL */
-    const char *policy; /* this and the next make up its name */
+    const char *policy;         /* this and the next make up its name */
     const char *saving;
     double kwh, floor_kwh;
 };

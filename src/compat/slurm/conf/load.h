@@ -11,7 +11,7 @@
 struct conf_load {
     Arena *arena;
     const struct conf_file *file;
-    struct conf_values values; /* the file's latest */
+    struct conf_values values;     /* the file's latest */
     struct conf_values own_values; /* those of crane.conf, from conf_load_own */
     Site *site;
     Cluster *cluster;

@@ -79,8 +79,8 @@ static int hour_of(int64_t time)
 static double yield_of(const struct outlook *outlook, int index)
 {
     const struct source *source = &outlook->sources[index];
-    double weight = (source->credit + (double)PRIOR_EVENTS / OUTLOOK_SOURCES) /
-                    (source->events + PRIOR_EVENTS);
+    double weight =
+        (source->credit + (double)PRIOR_EVENTS / OUTLOOK_SOURCES) / (source->events + PRIOR_EVENTS);
     double rhythm = OUTLOOK_HOURS * (outlook->hours[hour_of(outlook->time)] + 1) /
                     (outlook->jobs + OUTLOOK_HOURS);
     return weight * (kinds[index].is_daily ? rhythm : 1) / kinds[index].fading;
@@ -133,7 +133,8 @@ uint32_t outlook_reserve(const struct outlook *outlook, struct terms terms)
     uint32_t best = 0;
     for (int i = 0; i < OUTLOOK_SOURCES; i++)
         yields[i] = yield_of(outlook, i);
-    for (int size = 0; size < OUTLOOK_SIZES && (!size || size_at(size - 1) < terms.unused); size++) {
+    for (int size = 0; size < OUTLOOK_SIZES && (!size || size_at(size - 1) < terms.unused);
+         size++) {
         uint32_t nodes = MIN(size_at(size), terms.unused);
         double rate = nodes == terms.unused ? (double)terms.waiting / WAIT_SECONDS : 0;
         for (int i = 0; i < OUTLOOK_SOURCES; i++)

@@ -11,6 +11,7 @@
 enum {
     EXIT_EXPIRED = 3,
     PATIENCE_SECONDS = 20,
+    RETRY_MICROSECONDS = 250000,
     MAX_CURSOR_FILE_BYTES = 255,
 };
 
@@ -71,7 +72,6 @@ static ListEvents choose_events(const struct events_options *options, Arena *are
     bool only_jobs = options->only && !g_ascii_strcasecmp(options->only, "jobs");
     list.without_jobs = options->only && !g_ascii_strcasecmp(options->only, "nodes");
     list.without_nodes = only_jobs || names_jobs;
-    list.patience = options->once ? 0 : PATIENCE_SECONDS;
     if (options->only && !only_jobs && !list.without_jobs)
         cli_die(EXIT_MISUSE, "--only takes jobs or nodes, not \"%s\"", options->only);
     if (list.without_jobs && names_jobs)
@@ -138,11 +138,29 @@ static G_NORETURN void give_up(const struct events_options *options, const char 
     cli_die(EXIT_EXPIRED, "%s. To begin again from now, give no cursor", error->message);
 }
 
+/* A controller that was stopped in order leaves no socket, and the client does not wait for that.
+ */
+static const EventPage *ask(CraneClient *client, const ListEvents *list, bool waits, GError **error)
+{
+    for (bool has_warned = false;; has_warned = true) {
+        const EventPage *page = crane_list_events(client, list, error);
+        if (page || !waits || (*error)->code != STATUS__UNREACHABLE)
+            return page;
+        if (!has_warned)
+            cli_warning("waiting for the controller to come back");
+        g_clear_error(error);
+        g_usleep(RETRY_MICROSECONDS);
+    }
+}
+
 static char *first_cursor(const struct events_options *options)
 {
-    if (options->cursor || !options->cursor_file)
+    const char *file = options->cursor_file;
+    if (file && g_file_test(file, G_FILE_TEST_EXISTS) && !g_file_test(file, G_FILE_TEST_IS_REGULAR))
+        cli_die(EXIT_MISUSE, "--cursor-file would replace %s, which is not a plain file", file);
+    if (options->cursor || !file)
         return g_strdup(options->cursor ? options->cursor : "");
-    return read_cursor(options->cursor_file);
+    return read_cursor(file);
 }
 
 int crane_events(const struct options *all)
@@ -155,7 +173,8 @@ int crane_events(const struct options *all)
     for (bool is_first = true;; is_first = false) {
         g_autoptr(GError) error = NULL;
         list.cursor = cursor;
-        const EventPage *page = crane_list_events(cluster->client, &list, &error);
+        list.patience = is_first || options->once ? 0 : PATIENCE_SECONDS;
+        const EventPage *page = ask(cluster->client, &list, !is_first && !options->once, &error);
         if (!page)
             give_up(options, cursor, error);
         pass_on(options, page, !g_str_equal(cursor, page->cursor) || (is_first && options->cursor));

@@ -40,7 +40,8 @@ def test_a_follower_sees_a_life_whole_across_a_restart(cluster):
     job = cluster.submit("-H", "-J", name, "--wrap", "until [ -e go ]; do sleep .1; done; exit 3")
     seen = [next_event(follower)]
     cluster.out("scontrol", "update", f"job={job}", "comment=x")
-    cluster.restart()
+    assert cluster.crane("down").returncode == 0
+    cluster.up()
     cluster.out("scontrol", "release", job)
     cluster.wait_state(job, "RUNNING")
     cluster.write("go", "")
@@ -96,6 +97,7 @@ def test_arrays_nodes_and_a_cursor_file(cluster):
         (["--cursor", cursor[:8] + "f" * 22], 3, "expired"),
         (["--cursor", events[0]["cursor"][:20] + "0" * 10], 3, "expired"),
         (["--cursor-file", "notes"], 1, "notes holds no cursor"),
+        (["--cursor-file", "."], 2, "not a plain file"),
         (["--jobs", "7_1"], 2, "whole jobs"),
         (["--jobs", ",".join(map(str, range(1, 300)))], 1, "at most 256"),
     ]:

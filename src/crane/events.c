@@ -163,9 +163,8 @@ static char *first_cursor(const struct events_options *options)
     return read_cursor(file);
 }
 
-int crane_events(const struct options *all)
+static int follow(const struct events_options *options)
 {
-    const struct events_options *options = &all->events;
     g_autoptr(Arena) arena = arena_create();
     ListEvents list = choose_events(options, arena);
     g_autoptr(CliCluster) cluster = cli_cluster_open(NULL);
@@ -184,4 +183,9 @@ int crane_events(const struct options *all)
         cursor = g_strdup(page->cursor);
         crane_client_release_results(cluster->client);
     }
+}
+
+int crane_events(const struct options *options)
+{
+    return follow(&options->events);
 }

@@ -33,15 +33,15 @@ const CliOption top_option_table[] = {
     {0},
 };
 
-int crane_top(const struct options *all)
+int crane_top(const struct options *options)
 {
-    const struct top_options *options = &all->top;
-    const struct passwd *user = options->user ? slurm_user_find(options->user) : NULL;
-    if (options->user && !user)
-        cli_die(EXIT_MISUSE, "there is no user \"%s\"", options->user);
+    const struct top_options *top = &options->top;
+    const struct passwd *user = top->user ? slurm_user_find(top->user) : NULL;
+    if (top->user && !user)
+        cli_die(EXIT_MISUSE, "there is no user \"%s\"", top->user);
     g_autofree char *program = install_path("lib/crane/crane-top");
-    g_autofree char *interval = g_strdup_printf("%u", options->interval ?: USUAL_INTERVAL);
+    g_autofree char *interval = g_strdup_printf("%u", top->interval ?: USUAL_INTERVAL);
     g_autofree char *uid = user ? g_strdup_printf("%u", user->pw_uid) : g_strdup("");
-    execl(program, "crane", interval, options->partition ?: "", uid, (char *)NULL);
+    execl(program, "crane", interval, top->partition ?: "", uid, (char *)NULL);
     cli_die(EXIT_FAILURE, "cannot run %s: %s", program, g_strerror(errno));
 }

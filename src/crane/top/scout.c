@@ -93,7 +93,9 @@ static bool list_jobs(CraneClient *client, struct report *report, JobFilter filt
 /* The summary leaves out the jobs that a coordinator may see besides their own. */
 static bool list_all_jobs(CraneClient *client, struct report *report, GError **error)
 {
-    const Census *census = report_census(report) ?: report->summary->cluster;
+    const Census *census = report_census(report);
+    if (!census)
+        return true;
     const JobCounts *jobs = census->jobs;
     uint64_t uncounted = report->summary->only_own_jobs ? UINT32_MAX : 0;
     JobFilter started = JOB_FILTER__INIT, waiting = JOB_FILTER__INIT;

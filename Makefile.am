@@ -52,6 +52,7 @@ include src/craned/Local.am
 include src/ctld/predictor/Local.am
 include src/plugin/Local.am
 include src/craned/confine/Local.am
+include src/craned/container/Local.am
 include src/craned/gpus/Local.am
 include src/craned/pmi/Local.am
 include src/compat/slurm/Local.am

@@ -12,6 +12,7 @@
 #include "craned/agent/machine.h"
 #include "craned/agent/runs.h"
 #include "craned/agent/upkeep.h"
+#include "craned/agent/pods.h"
 #include "model/hardware.h"
 #include "proto/link.h"
 #include "util/log.h"
@@ -31,6 +32,7 @@ struct agent {
     struct gpus *gpus;     /* likewise */
     bool awaits_gpus;      /* before it first connects */
     struct upkeep *upkeep; /* NULL if it only relays */
+    struct pods *pods;     /* likewise */
     bool awaits_check;     /* of its health, before it first registers. That may use the relay. */
     bool owes_hello;       /* meanwhile, on a link that is open */
     struct link *link;
@@ -260,6 +262,8 @@ static void take_order(struct agent *agent, const struct frame *frame)
 {
     g_autoptr(Arena) arena = arena_create();
     Order *order = arena_unpack(arena, &order__descriptor, frame->body, frame->length);
+    if (order && order->what_case == ORDER__WHAT_NO_COPYING)
+        pods_note_end(agent->pods, order->no_copying);
     if (!order)
         give_up_link(agent, "it sent an order that cannot be decoded");
     else if (order->what_case == ORDER__WHAT_WELCOME)
@@ -366,6 +370,8 @@ static void on_checked(void *arg)
     struct agent *agent = arg;
     if (agent->owes_hello)
         send_hello(agent);
+    if (agent->runs)
+        agent->pods = pods_create(loop, &agent->node, on_copying, agent);
     agent->awaits_check = agent->owes_hello = false;
 }
 
@@ -436,6 +442,7 @@ void agent_close(struct agent *agent)
         keeper_destroy(agent->node.keeper, runs_are_idle(agent->runs));
     g_clear_pointer(&agent->gpus, gpus_destroy);
     g_clear_pointer(&agent->upkeep, upkeep_destroy);
+    g_clear_pointer(&agent->pods, pods_destroy);
     g_clear_pointer(&agent->runs, runs_destroy);
     g_clear_pointer(&agent->node.energy, energy_destroy);
     handle_destroy(agent->timer);

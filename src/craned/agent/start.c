@@ -1,6 +1,7 @@
 /* A run's way from its Launch to a supervisor: its owner's look-up, its script and its slot. */
 #include "craned/agent/plan.h"
 #include "craned/agent/run.h"
+#include "craned/container/order.h"
 #include "util/log.h"
 
 static bool claim(struct run *run, GError **error)
@@ -51,6 +52,7 @@ static void hand_over(struct run *run, const struct owner *owner)
     command.plan = plan_start(&run->start, node, owner);
     command.plan->slot = run->slot;
     command.plan->credentials->mounts = runs_find_mounts(run->runs, &run->key, run->arena);
+    order_add_to_plan(command.plan, &run->start, node->spool_dir);
     if (*node->policy->pam_service)
         supervisor_retire(run->supervisor);
     if (node->policy->confinement)

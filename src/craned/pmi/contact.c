@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "craned/container/pod.h"
 #include "craned/pmi/note.h"
 #include "craned/tasks/world.h"
 #include "util/error.h"
@@ -22,7 +23,9 @@ static const char *const segment_dir_names[] = {
 int contact_listen(struct contact *contact, const struct local_step *step, GError **error)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int home = pod_visit_network(step->network);
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    pod_leave_network(home);
     if (fd < 0 || bind(fd, &address, sizeof address) < 0 || listen(fd, SOMAXCONN) < 0 ||
         getsockname(fd, &address, &(socklen_t){sizeof address}) < 0) {
         error_set_errno(error, "cannot listen on 127.0.0.1 for PMIx (--mpi=none does not)");

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include "craned/container/pod.h"
 #include "craned/step/task.h"
 #include "util/error.h"
 #include "util/install.h"
@@ -87,6 +88,7 @@ static noreturn void become_helper(const struct helper *helper, const struct loc
     sigset_t all;
     sigfillset(&all);
     setpgid(0, 0);
+    pod_visit_network(step->network);
     if (dup2(link, NOTE_FD) == NOTE_FD && task_open_stream(STDOUT_FILENO, "/dev/null", O_WRONLY) &&
         dup2(STDOUT_FILENO, STDERR_FILENO) == STDERR_FILENO && chdir("/") == 0 &&
         step_enter(step, 0, NULL) && task_become_owner(step->owner, keep_sockets(helper)) &&

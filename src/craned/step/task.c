@@ -16,6 +16,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "craned/container/entry.h"
+#include "craned/container/pod.h"
 #include "craned/step/closing.h"
 #include "craned/step/hooks.h"
 #include "craned/step/login.h"
@@ -265,10 +267,30 @@ void task_run_afterword(const Task *task, const Credentials *credentials, const 
     become_shell(task->afterword);
 }
 
-void task_execute(const Task *task, const Credentials *credentials, struct task_report *report)
+static noreturn void execute_in_container(const Task *task, char **arguments,
+                                          struct task_report *report)
+{
+    const char *problem = entry_pass(task, &arguments);
+    if (!problem) {
+        task_set_limits(task);
+        execvp(*arguments, arguments);
+        if (*arguments == *task->arguments)
+            give_up_execution(task, report);
+        task_complain(task->complaints->cannot_execute, *arguments, errno);
+        problem = "cannot execute the image's entry point";
+    }
+    snprintf(report->detail, sizeof report->detail, "%s", problem);
+    report->exit_code = 1;
+    report->fault = OUTCOME__FAULT__USER;
+    _exit(1);
+}
+
+void task_execute(const Task *task, const Credentials *credentials, int door,
+                  struct task_report *report)
 {
     setpgid(0, 0);
-    if (!task_become_owner(credentials, STDERR_FILENO))
+    if ((door >= 0 && !entry_prepare(door, false)) ||
+        !task_become_owner(credentials, door >= 0 ? POD_DOOR_FD : STDERR_FILENO))
         give_up(report, OUTCOME__FAULT__NODE, "cannot become", "the job's owner");
     umask(task->umask);
     if (task->make_work_dir && make_parents(task->work_dir))
@@ -282,6 +304,8 @@ void task_execute(const Task *task, const Credentials *credentials, struct task_
     char **arguments = terminated(task->arguments, task->n_arguments, report);
     if (*task->foreword)
         run_foreword(task, report);
+    if (door >= 0)
+        execute_in_container(task, arguments, report);
     task_set_limits(task);
     execv(task->arguments[0], arguments);
     give_up_execution(task, report);

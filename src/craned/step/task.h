@@ -18,8 +18,8 @@ struct task_report {
     char detail[LEDGER_MAX_DETAIL];
 };
 
-/* Turns a newly forked process into the task. */
-noreturn void task_execute(const Task *task, const Credentials *credentials,
+/* Turns a newly forked process into the task. `door` is its container's, or -1. */
+noreturn void task_execute(const Task *task, const Credentials *credentials, int door,
                            struct task_report *report);
 
 /* Turns a newly forked process into the task's afterword. */

@@ -76,7 +76,8 @@ static noreturn void become_script(struct watch *watch)
     else if (watch->afterword)
         task_run_afterword(plan->script, plan->credentials, &watch->outcome);
     else
-        task_execute(plan->script, plan->credentials, watch->report);
+        task_execute(plan->script, plan->credentials, watch->pod.is_open ? watch->pod.door : -1,
+                     watch->report);
     _exit(1);
 }
 
@@ -97,6 +98,10 @@ void watch_start(struct watch *watch, const Plan *plan, struct task_report *repo
         return;
     if (plan->enclosure && !open_enclosure(watch))
         return;
+    if (plan->pod.len && !pod_open(&watch->pod, plan->pod_program, plan->pod)) {
+        fail_start(watch, "cannot start " POD_PROGRAM);
+        return;
+    }
     watch->script = fork();
     if (watch->script == 0)
         become_script(watch);
@@ -357,6 +362,7 @@ bool watch_advance(struct watch *watch)
             return false;
         if (start_afterword(watch))
             return true;
+        pod_close(&watch->pod);
         settle_outcome(watch);
         bool announcing = close_enclosure(watch);
         label_lack_of_memory(watch);

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "craned/confine/module.h"
+#include "craned/container/pod.h"
 #include "craned/step/task.h"
 
 enum watch_phase {
@@ -20,6 +21,7 @@ struct watch {
     const Plan *plan;
     struct task_report *report;
     const struct cgroup_module *cgroups; /* while the plan's enclosure is open */
+    struct pod pod;
     enum watch_phase phase;
     int64_t deadline_ms; /* of the phase's next move */
     int sweep_interval_ms;

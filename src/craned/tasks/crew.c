@@ -121,7 +121,9 @@ struct crew *crew_create(struct session *launcher, const struct dialect *dialect
                  .owner = visit->credentials,
                  .user = visit->user,
                  .home = visit->home,
-                 .node = visit->node},
+                 .node = visit->node,
+                 .door = -1,
+                 .network = -1},
         .node = {.config = visit->config, .policy = visit->policy, .open_files = visit->open_files},
         .dialect = dialect,
         .launcher = session_ref(launcher),
@@ -307,6 +309,13 @@ static char *announce(struct crew *crew, const char *notice)
 void step_note_task_slots(const struct local_step *step, const struct ranges *slots)
 {
     ((struct crew *)step)->task_slots = slots;
+}
+
+void step_note_container(const struct local_step *step, int door, int network)
+{
+    struct crew *crew = (struct crew *)step;
+    crew->step.door = door;
+    crew->step.network = network;
 }
 
 void step_announce(const struct local_step *step, const char *notice)

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "craned/container/pod.h"
 #include "craned/step/scratch.h"
 #include "craned/tasks/authority.h"
 #include "proto/tunnel.h"
@@ -132,7 +133,10 @@ static bool start(const struct local_step *step, void **state, GError **error)
         display->strangers[i].fd = -1;
     if (*wanted->node && !g_str_equal(wanted->node, step->config->name))
         return true;
-    if (!take_free_number(display, error) || !publish_cookie(display, error))
+    int home = pod_visit_network(step->network);
+    bool listens = take_free_number(display, error);
+    pod_leave_network(home);
+    if (!listens || !publish_cookie(display, error))
         return false;
     display->tunnels = tunnels_create(send_up, display);
     return true;

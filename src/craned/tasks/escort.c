@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "craned/container/entry.h"
 #include "craned/step/hooks.h"
 #include "craned/tasks/service.h"
 #include "util/error.h"
@@ -102,6 +103,8 @@ static noreturn void end_alike(int status)
 static noreturn void accompany(pid_t task, int child_events, struct scribe scribes[2],
                                const struct escort *escort)
 {
+    if (!entry_forgo())
+        _exit(1);
     close(STDIN_FILENO);
     for (int i = 0; i < 2; i++) {
         scribes[i].unwritten = g_string_new(NULL);

@@ -36,6 +36,8 @@ struct local_step {
     uint32_t node;         /* its place among grant->addresses */
     const uint32_t *ranks; /* of the tasks here, ascending. Below, `task` is a place in these. */
     uint32_t task_count;
+    int door;    /* of its container (container/pod.h), or -1 */
+    int network; /* the namespace in which its tasks would reach a listener; -1: the node's */
 };
 
 /* Only `start` is needed. An error fails the launch on this node, and its text reaches the user. */
@@ -85,6 +87,9 @@ void step_send_passage(const struct local_step *step, const Passage *passage);
 
 /* For step_start.task_slots. Call it from `start`. */
 void step_note_task_slots(const struct local_step *step, const struct ranges *slots);
+
+/* Sets the step's door and network. Call it from `start`. */
+void step_note_container(const struct local_step *step, int door, int network);
 
 /* Adds a notice to the error stream of the node's first task. */
 void step_announce(const struct local_step *step, const char *notice);

@@ -1,6 +1,7 @@
 #include "craned/tasks/service.h"
 
 #include "craned/confine/services.h"
+#include "craned/container/service.h"
 #include "craned/pmi/service.h"
 #include "craned/step/pam_session.h"
 #include "craned/tasks/display.h"
@@ -23,5 +24,5 @@ static void close_session(G_GNUC_UNUSED void *state, G_GNUC_UNUSED Outcome *outc
 static const struct service session_service = {.start = open_session, .finish = close_session};
 
 const struct service *const step_services[] = {
-    &session_service, &cgroup_service, &binding_service, &pmi_service, &display_service, NULL,
+    &session_service, &cgroup_service, &binding_service, &container_service, &pmi_service, &display_service, NULL,
 };

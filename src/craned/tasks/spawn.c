@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "craned/container/entry.h"
+#include "craned/container/pod.h"
 #include "craned/step/hooks.h"
 #include "craned/tasks/escort.h"
 #include "util/error.h"
@@ -44,7 +46,10 @@ static bool become_owner(const struct spawn *spawn, GError **error)
         dup2(spawn->service_fd, SERVICE_TASK_FD);
         fcntl(SERVICE_TASK_FD, F_SETFD, 0);
     }
-    if (!task_become_owner(spawn->step->owner, has_fd ? SERVICE_TASK_FD : STDERR_FILENO))
+    int door = spawn->step->door;
+    int last_kept = door >= 0 ? POD_DOOR_FD : has_fd ? SERVICE_TASK_FD : STDERR_FILENO;
+    if ((door >= 0 && !entry_prepare(door, has_fd)) ||
+        !task_become_owner(spawn->step->owner, last_kept))
         return fail_errno(error, "cannot become the job's owner");
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     return getppid() == supervisor || fail(error, "the step's supervisor has gone");
@@ -135,9 +140,12 @@ void spawn_task(const struct spawn *spawn)
     }
     if (!hooks_run_prologs(spawn->common))
         _exit(1);
-    const char *program = find_program(spawn->arguments[0]);
+    char **arguments = spawn->arguments;
+    if (spawn->step->door >= 0 && entry_pass(spawn->common, &arguments))
+        _exit(1);
+    const char *program = find_program(arguments[0]);
     task_set_limits(spawn->common);
-    execv(program, spawn->arguments);
+    execv(program, arguments);
     int code = errno;
     task_complain(spawn->common->complaints->cannot_execute, program, code);
     _exit(code);

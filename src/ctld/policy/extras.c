@@ -5,6 +5,7 @@
 #include "ctld/policy/place/readings.h"
 #include "ctld/policy/place/wishes.h"
 #include "ctld/policy/shapes.h"
+#include "model/container.h"
 #include "model/formula.h"
 #include "proto/status.h"
 
@@ -26,6 +27,9 @@ bool extras_validate(const JobSpec *spec, GError **error)
         return refuse(error, STATUS__TOO_LARGE,
                       "a formula for nodes is malformed or has over %d terms, or there are over %d",
                       FORMULA_MAX_TERMS, MAX_WISH_KEYS);
+    g_autoptr(GError) cause = NULL;
+    if (container_of_job(spec) && !container_check(container_of_job(spec), &cause))
+        return refuse(error, STATUS__MALFORMED, "%s", cause->message);
     return !spec->extras || !*spec->extras->group ||
            job_groups_check_path(spec->extras->group, error);
 }

@@ -1,3 +1,4 @@
+#include "ctld/state/accounts.h"
 #include "ctld/server/launch.h"
 
 #include <string.h>
@@ -106,6 +107,14 @@ Launch launch_describe(const struct job *job, RunKey *key, Arena *arena)
     return launch;
 }
 
+uint32_t launch_find_account(const struct state *state, const struct job *job)
+{
+    const struct association *own = job_association(state, job);
+    if (!own)
+        return 0;
+    return *own->config->user ? own->config->parent : own->config->id;
+}
+
 static void add_components(const struct server *server, const struct job *leader, Launch *launch)
 {
     for (uint32_t i = 0; i < leader->components; i++) {
@@ -126,6 +135,7 @@ void launch_send(struct server *server, const struct peer *agent, RunKey *key)
     if (!job || job->progress.completing)
         return;
     Launch launch = launch_describe(job, key, server->arena);
+    launch.account_id = launch_find_account(server->state, job);
     add_components(server, job, &launch);
     Order order = ORDER__INIT;
     order.what_case = ORDER__WHAT_LAUNCH;

@@ -85,6 +85,7 @@ static bool give_pass(const struct server *server, struct call *call, const stru
     bool may_launch = !request;
     RunKey key = runs_key(job);
     Launch launch = launch_describe(job, &key, call->arena);
+    launch.account_id = launch_find_account(server->state, job);
     StepGrant grant = STEP_GRANT__INIT;
     key.step = step ? step->id + 1 : 0;
     grant.job = &launch;

@@ -13,7 +13,7 @@ Summary:        Batch scheduler with Slurm's and LSF's commands
 License:        LicenseRef-unspecified
 Source0:        %{name}-%{version}.tar.gz
 
-BuildRequires:  gcc make python3 /usr/bin/protoc-c
+BuildRequires:  gcc glibc-static make python3 /usr/bin/protoc-c
 BuildRequires:  pkgconfig(glib-2.0) pkgconfig(hwloc) pkgconfig(json-c) pkgconfig(libcgroup)
 BuildRequires:  pkgconfig(libjwt) pkgconfig(lua) pkgconfig(libmariadb) pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(libnghttp2)

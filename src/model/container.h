@@ -5,6 +5,8 @@
 #include "model/job.pb-c.h"
 #include "util/arena.h"
 
+#define CONTAINER_MEMORY_SOURCE "tmpfs" /* of a mount: a new file system in memory */
+
 #define CONTAINER_MAX_MOUNTS 256
 #define CONTAINER_MAX_VARIABLES 1024
 #define CONTAINER_MAX_ATTACHMENTS 16

@@ -7,6 +7,7 @@ parsers = \
 	util/arena.c util/hostlist.c util/ranges.c util/text.c model/expression.c \
 	proto/channel.c proto/delta.c proto/frame.c proto/peek.c \
 	ctld/journal/format.c ctld/journal/store.c ctld/journal/tail.c craned/pmi/wire/syntax.c \
+	craned/container/logins.c \
 	compat/lsf/cli/command.c compat/lsf/conf/assignments.c compat/lsf/conf/sections.c \
 	compat/lsf/history/interval.c compat/lsf/migrate/*.c compat/lsf/submit/environment.c \
 	compat/lsf/submit/options.c compat/lsf/syntax/*.c compat/lsf/view/columns.c \
@@ -35,7 +36,7 @@ fuzz/fuzz: $(target_objects) $(parser_objects) $(wildcard lib*.a)
 	clang $(sanitize) -o $@ $(target_objects) -Wl,--gc-sections,--wrap=exit,--wrap=open64 \
 		-Wl,--start-group fuzz/parsers.a libslurm-rest.a liblsf-compat.a libslurm-compat.a \
 		libslurm-wire.a libsim.a libhttp.a libctld.a libcrane.a libproto.a libmodel.a libutil-crane.a \
-		libkubernetes.a libscow.a -Wl,--end-group $(libraries) -lm
+		libpod.a libkubernetes.a libscow.a -Wl,--end-group $(libraries) -lm
 	$(RM) fuzz/parsers.a
 
 fuzz/%.o: %.c

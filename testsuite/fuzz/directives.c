@@ -6,9 +6,11 @@
 #include "compat/lsf/syntax/script.h"
 #include "compat/slurm/submit/foreign.h"
 #include "compat/slurm/syntax/binding.h"
+#include "compat/slurm/syntax/container.h"
 #include "compat/slurm/syntax/gres.h"
 #include "compat/slurm/syntax/licences.h"
 #include "compat/slurm/syntax/tres_weights.h"
+#include "craned/container/logins.h"
 #include "fuzz.h"
 
 #define VALUES "..1\f..2147483648\f..1-2:3\f..a,b=1\f..2G\f..none\f..USR1@5\f..n[1-2]"
@@ -120,6 +122,20 @@ static void late_values(const struct input *in)
     slurm_tres_weights_parse(in->arena, in->text, &(TresWeight **){NULL}, &(size_t){0});
 }
 
+static void container_values(const struct input *in)
+{
+    static const char *const names[] = {"container-image", "container-mounts", "container-env", "container-network", "container-name"};
+    Container container = CONTAINER__INIT;
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        slurm_container_apply(in->arena, &container, names[i], in->text, "/", NULL);
+}
+
+static void registry_logins(const struct input *in)
+{
+    struct login_search search = {.arena = in->arena, .image = "r.io/a:1", .user = ""};
+    logins_search(&search, "file", in->text, in->error);
+}
+
 const struct parser directive_parsers[] = {
     {sbatch, .seeds = "#!/bin/sh\n#SBATCH -J 'a b' -o \"x\\\"y\" # why\r\n#SBATCH hetjob\f"
                       "#SBATCH -t 1-2:3:4 --time-min=5 --mem=2G --tmp=1k\f"
@@ -139,6 +155,9 @@ const struct parser directive_parsers[] = {
     {late_values, .seeds =
                       "gres/gpu:a100:2,nic=1k\fa@db:2,b\fgres/gpu:verbose,map:0,1*2+gres/n:none"
                       "\fmedium,memory=high\fCPU=1.0,Mem=0.25G,GRES/gpu=2"},
+    {container_values, .seeds = "docker://u@r.io:5#a/b:1\fa@sha256:1\f/a\\,b:/c:ro+rslave,tmpfs:/t"},
+    {registry_logins, .seeds = "{\"auths\":{\"https://r.io/\":{\"auth\":\"dTpw\"}},\"credsStore\":\"x\"}\f"
+                               "# a\nmachine r.io login u password \"p\""},
     {any_option, .seeds = VALUES},
     {any_option_of_bsub, .seeds = VALUES},
     {0},

@@ -180,12 +180,12 @@ class Registry:
 class Runtime:
     """containerd, with its files in the directory. CNI's configuration may go in its `cni`."""
 
-    def __init__(self, directory, registry):
+    def __init__(self, directory, registry, address=None):
         assert MARK in os.environ, "run this under containerd.py"
         self.dir = directory
         (directory / "cni").mkdir(parents=True, exist_ok=True)
         name = uuid.uuid4().hex[:8]
-        self.socket = f"/run/containerd-{name}.sock"
+        self.socket = str(address or f"/run/containerd-{name}.sock")
         pause = registry.push("pause", Entrypoint=["sleep", "2147483647"])
         conf = CONTAINERD_CONF.format(dir=directory, name=name, socket=self.socket, pause=pause)
         (directory / "config.toml").write_text(conf)

@@ -370,8 +370,6 @@ static void on_checked(void *arg)
     struct agent *agent = arg;
     if (agent->owes_hello)
         send_hello(agent);
-    if (agent->runs)
-        agent->pods = pods_create(loop, &agent->node, on_copying, agent);
     agent->awaits_check = agent->owes_hello = false;
 }
 
@@ -425,6 +423,8 @@ struct agent *agent_create(uv_loop_t *loop, const struct node *node, struct rela
         agent->gpus = gpus_create(loop, &agent->node, agent->runs, on_other_gpus, agent);
     if (agent->runs)
         agent->upkeep = upkeep_create(loop, &agent->node, &upkeep_handlers, agent);
+    if (agent->runs)
+        agent->pods = pods_create(loop, &agent->node, on_copying, agent);
     agent->awaits_check = agent->upkeep && upkeep_check_health(agent->upkeep);
     agent->awaits_gpus = node->config && node->config->detects_gpus;
     if (!agent->awaits_gpus)

@@ -7,6 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "craned/container/tree.h"
+#include "model/container.h"
 #include "util/error.h"
 
 /* With the node's terminals and shared memory, --pty and MPI work as they do outside. */
@@ -73,9 +75,16 @@ static bool may_use(int fd)
            faccessat(fd, "", W_OK, AT_EMPTY_PATH | AT_EACCESS) == 0;
 }
 
+static bool is_memory(const struct source *source)
+{
+    return g_str_equal(source->mount->source, CONTAINER_MEMORY_SOURCE);
+}
+
 static bool open_as_owner(const struct pod_keeper *keeper, struct source *source, GError **error)
 {
     const char *path = source->mount->source;
+    if (is_memory(source))
+        return true;
     if (*path != '/')
         path = arena_printf(keeper->arena, "%s/%s", keeper->order->work_dir, path);
     int fd = open_path(path);
@@ -96,7 +105,9 @@ static bool copy_mount(struct source *source, GError **error)
                     (mount->no_exec ? MOUNT_ATTR_NOEXEC : 0),
         .propagation = mount->follows ? MS_SLAVE : MS_PRIVATE};
     int opened = source->fd;
-    source->fd = open_tree(opened, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
+    if (opened < 0 && !is_memory(source))
+        return true;
+    source->fd = is_memory(source) ? tree_make_memory("1777") : open_tree(opened, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
     if (source->fd < 0 ||
         mount_setattr(source->fd, "", AT_EMPTY_PATH | AT_RECURSIVE, &settings, sizeof settings) < 0)
         return fail_errno(error, "cannot mount %s", mount->source);
@@ -113,6 +124,6 @@ bool sources_open(const struct pod_keeper *keeper, struct sources *sources, GErr
         opened = open_as_owner(keeper, &sources->items[i], error);
     keeper_act_as_owner(keeper->order, false);
     for (size_t i = 0; opened && i < sources->n_items; i++)
-        opened = sources->items[i].fd < 0 || copy_mount(&sources->items[i], error);
+        opened = copy_mount(&sources->items[i], error);
     return opened;
 }

@@ -127,12 +127,19 @@ bool tree_attach(const struct tree *tree, int source, const char *target)
     return moved;
 }
 
-int tree_add_memory(struct tree *tree, const char *target)
+int tree_make_memory(const char *mode)
 {
     int system = fsopen("tmpfs", FSOPEN_CLOEXEC);
-    bool made = system >= 0 && fsconfig(system, FSCONFIG_SET_STRING, "mode", "755", 0) == 0 &&
+    bool made = system >= 0 && fsconfig(system, FSCONFIG_SET_STRING, "mode", mode, 0) == 0 &&
                 fsconfig(system, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0;
     int root = made ? fsmount(system, FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID) : -1;
+    close_keeping_errno(system);
+    return root;
+}
+
+int tree_add_memory(struct tree *tree, const char *target)
+{
+    int root = tree_make_memory("755");
     if (root < 0 || !move_onto(tree, root, target))
         return -1;
     g_assert(tree->own_count < TREE_MAX_OWN_MOUNTS);

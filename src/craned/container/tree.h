@@ -31,7 +31,10 @@ int tree_provide(const struct tree *tree, const char *path, mode_t mode);
 /* Mounts what open_tree gave, and closes it. */
 bool tree_attach(const struct tree *tree, int source, const char *target);
 
-/* Mounts a new file system in memory, and returns its root. */
+/* A new file system in memory, as open_tree would give it. */
+int tree_make_memory(const char *mode);
+
+/* Mounts one for root's own use, and returns its root. */
 int tree_add_memory(struct tree *tree, const char *target);
 
 /* Gives the owner a directory, made if need be, if it is the image's. */

@@ -25,7 +25,7 @@ static const char *find_caveat(const struct lsf_submission *job, const char *opt
     if (g_str_equal(option, "n") &&
         job->annex.max_slots > MAX(job->resources.tasks, job->resources.max_tasks))
         return "Crane gives the job its minimum of slots";
-    if (g_str_equal(option, "app") || g_str_equal(option, "Lp"))
+    if ((g_str_equal(option, "app") && !job->extras.container) || g_str_equal(option, "Lp"))
         return "Crane only records the name";
     if (g_str_equal(option, "L") && job->login_shell && !is_own_shell(job->login_shell))
         return "Crane uses your own login shell";

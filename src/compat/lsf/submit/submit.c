@@ -254,7 +254,7 @@ bool lsf_read_submission(struct lsf_submission *job, char **arguments, int scrip
         return false;
     set_origin(job);
     apply_switches(job);
-    return lsf_follow_queue(job, true, error);
+    return lsf_derive_container(job, error) && lsf_follow_queue(job, true, error);
 }
 
 void lsf_seal_submission(struct lsf_submission *job)

@@ -62,6 +62,9 @@ void lsf_seal_submission(struct lsf_submission *job);
 /* caveats.c: names each given option that Crane does not wholly honour. */
 void lsf_warn_of_options(const struct lsf_submission *job);
 
+/* container.c: from the -container-* options, and from -app with LSB_CONTAINER_IMAGE. */
+bool lsf_derive_container(struct lsf_submission *job, GError **error);
+
 /* environment.c: the block of variables that the job takes from `environment`, which NULL ends. */
 bool lsf_choose_environment(struct lsf_submission *job, char **environment, GError **error);
 

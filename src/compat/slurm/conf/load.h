@@ -37,6 +37,7 @@ bool conf_load_customs(struct conf_load *load, GError **error);
 bool conf_load_confinement(struct conf_load *load, GError **error);
 bool conf_load_own(struct conf_load *load, GError **error);
 bool conf_load_forms(struct conf_load *load, struct conf_values own, GError **error); /* by that */
+bool conf_load_containers(struct conf_load *load, struct conf_values values, GError **error);
 bool conf_load_nodes(struct conf_load *load, GError **error);
 bool conf_load_gres(struct conf_load *load, GError **error);
 bool conf_load_partitions(struct conf_load *load, GError **error);

@@ -54,6 +54,8 @@ bool conf_load_own(struct conf_load *load, GError **error)
     load_prediction(load, file->latest);
     if (!load_plugin(load, file->latest, error) || !conf_load_forms(load, file->latest, error))
         return false;
+    if (!conf_load_containers(load, file->latest, error))
+        return false;
     load->detects_hardware = conf_number(file->latest, "DetectHardware");
     if (load->detects_hardware &&
         (conf_has_word(load->values, "SelectType", "linear") ||

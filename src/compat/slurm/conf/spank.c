@@ -28,6 +28,34 @@ static void report_plugin(struct conf_load *load, struct conf_place place, bool 
                           "job_submit.lua, and remove the line"});
 }
 
+/* Its other arguments are about Enroot, or ask for what is so anyway. */
+static void report_pyxis(struct conf_load *load, struct conf_place place, bool is_required,
+                         const char *path, char *arguments)
+{
+    static const char *const differences[][2] = {
+        {"execute_entrypoint=1", "jobs ask for that with --container-entrypoint"},
+        {"execute_entrypoint=true", "jobs ask for that with --container-entrypoint"},
+        {"remap_root=1", "jobs ask for that with --container-remap-root"},
+        {"remap_root=true", "jobs ask for that with --container-remap-root"},
+        {"container_scope=global", "a named container ends with its job"},
+    };
+    conf_report(load, (struct conf_finding){
+                          place, is_required ? "SPANK required" : "SPANK optional",
+                          arena_strdup(load->arena, basename(path)), CONF_NEEDLESS, false,
+                          "Crane takes Pyxis's options itself: run containerd on the nodes"});
+    for (const char *word; (word = strtok_r(NULL, " \t\r", &arguments));)
+        for (size_t i = 0; i < G_N_ELEMENTS(differences); i++)
+            if (!g_ascii_strcasecmp(word, differences[i][0]))
+                conf_report(load, (struct conf_finding){place, "Pyxis", differences[i][0],
+                                                        CONF_UNSUPPORTED, false, differences[i][1]});
+}
+
+static bool is_pyxis(const char *verb, const char *path)
+{
+    return path && g_str_equal(basename(path), "spank_pyxis.so") &&
+           (!g_ascii_strcasecmp(verb, "required") || !g_ascii_strcasecmp(verb, "optional"));
+}
+
 /* In a copy of a site's files, some end of a full path leads from the first of them. */
 static bool find_files(const struct conf_load *load, const char *from, const char *pattern,
                        glob_t *found)
@@ -65,6 +93,8 @@ static void read_line(struct stack *stack, char *line, struct conf_place place)
                *name = verb ? strtok_r(NULL, " \t\r", &rest) : NULL;
     if (name && !g_ascii_strcasecmp(verb, "include"))
         include(stack, place.file, name);
+    else if (is_pyxis(verb, name))
+        report_pyxis(stack->load, place, g_ascii_strcasecmp(verb, "optional") != 0, name, rest);
     else if (verb)
         report_plugin(stack->load, place, g_ascii_strcasecmp(verb, "optional") != 0,
                       name ? name : verb);

@@ -6,6 +6,7 @@
 
 #include "compat/slurm/cli/print.h"
 #include "compat/slurm/cli/refusal.h"
+#include "compat/slurm/submit/container.h"
 #include "compat/slurm/syntax/array.h"
 #include "compat/slurm/syntax/constraint.h"
 #include "compat/slurm/syntax/dependency.h"
@@ -196,6 +197,7 @@ Submit *job_request_build(JobOptions *options)
     set_frequencies(options);
     set_memory_binding(options);
     export_options(options);
+    job_settle_container(options);
     options->spec.resources = &options->resources;
     options->spec.dialect = "slurm";
     options->spec.annex = arena_pack(options->arena, &options->annex.base);
@@ -215,6 +217,7 @@ void job_request_settle_step(JobOptions *options)
     set_frequencies(options);
     set_memory_binding(options);
     export_options(options);
+    job_settle_container(options);
 }
 
 void job_request_report_trial(const Submitted *submitted)

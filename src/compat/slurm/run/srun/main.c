@@ -10,6 +10,8 @@
 #include "compat/slurm/cli/print.h"
 #include "compat/slurm/run/allocation.h"
 #include "compat/slurm/run/srun/parts.h"
+#include "compat/slurm/submit/container.h"
+#include "model/container.h"
 #include "model/step.h"
 
 /* One whose steps are being made, and are not yet launched. */
@@ -44,6 +46,9 @@ static void describe_launch(Srun *srun)
     launch->mpi = run->mpi ? (char *)run->mpi : "";
     launch->task_prolog = is_given(run->task_prolog) ? (char *)run->task_prolog : "";
     launch->task_epilog = is_given(run->task_epilog) ? (char *)run->task_epilog : "";
+    if (!srun->owns_job) /* or else the job has it */
+        launch->container = (Container *)container_of_job(&srun->options->spec);
+    job_warn_of_missing_image(srun->options, srun->job->spec);
     srun_set_programs(srun);
     srun_set_environment(srun);
     srun_set_streams(srun);

@@ -1,0 +1,111 @@
+"""Whatever fails, the user hears why and no pod is left."""
+
+import os
+import shutil
+import signal
+import socket
+
+import pytest
+
+from harness import wait_until
+from pods import WAIT, Site
+
+essential = pytest.mark.essential
+
+
+def processes_of(site, *programs):
+    return [pid for pid, program in site.programs().items() if program in programs]
+
+
+@essential
+def test_a_missing_image(site):
+    image = f"{site.depot.registry.host}/absent:1"
+    done = site.sh("true", f"--container-image={image}", "-n3")
+    assert done.returncode == 1
+    assert done.stderr.count(f"cannot pull {image} without a login") == 1
+    assert "not found" in done.stderr
+
+
+@essential
+def test_a_dead_runtime(site):
+    job = site.batch(f"echo begun; {WAIT}; cat /etc/flavour")
+    site.wait_file("out")
+    site.depot.runtime.kill()
+    try:
+        done = site.sh("true")
+        assert done.returncode == 1
+        assert f"runtime does not answer on {site.depot.runtime.socket}: Connection refused" in done.stderr
+        site.out("srun", "true")
+        site.write("go", "")
+        site.wait_state(job, "COMPLETED")
+        assert site.read("out") == "begun\nplain\n" and site.homes()
+    finally:
+        site.depot.runtime.start()
+
+
+def test_a_slow_pull_shows_progress_and_can_be_cancelled(site):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        image = f"127.0.0.1:{silent.getsockname()[1]}/slow:1"
+        job = site.batch("true", f"--container-image={image}")
+        site.wait_file("errors")
+        wait_until(lambda: f"crane: pulling {image}: " in site.read("errors"))
+        site.out("scancel", job)
+        site.wait_clear()
+
+
+@essential
+def test_a_pod_outlives_its_agent_and_goes_without_it(site):
+    job = site.batch(f"echo begun; {WAIT}", "-wn1")
+    site.wait_file("out")
+    site.kill("n1")
+    site.write("go", "")
+    wait_until(lambda: not site.homes() and not site.depot.runtime.containers())
+    site.up()
+    site.wait_state(job, "COMPLETED")
+
+
+@pytest.mark.parametrize(
+    "victims",
+    [
+        ["crane-step"],
+        ["crane-pod"],
+        pytest.param(["craned", "crane-pod", "crane-step"], marks=essential),
+    ],
+)
+def test_no_pod_leaks(site, victims):
+    site.batch(f"echo begun; {WAIT}", "--no-requeue", "--container-network=account")
+    site.wait_file("out")
+    for program in victims:
+        for pid in processes_of(site, program):
+            os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: not processes_of(site, *set(victims) - {"crane-step"}))
+    site.write("go", "")
+    site.up()
+    site.wait_clear()
+    assert "veth" not in site.out("ip", "link")
+
+
+def test_the_pods_of_a_lost_spool_are_removed(depot):
+    with Site(depot) as site:
+        site.up()
+        site.batch("echo begun; sleep 1000", "--no-requeue", "-wn1")
+        site.wait_file("out")
+        site.kill("n1")
+        for pid in processes_of(site, "crane-pod"):
+            os.kill(pid, signal.SIGKILL)
+        shutil.rmtree(site.state / "nodes" / "n1")
+        assert depot.runtime.containers()
+        site.up()
+        wait_until(lambda: not depot.runtime.containers())
+
+
+def test_the_sites_settings(depot):
+    preloaded = depot.private.push("site/tools")
+    depot.runtime.ctr("images", "pull", "--plain-http", "-u", "alice:secret", preloaded)
+    own = f"ContainerSharedImages={depot.private.host}/site/*\nContainerMounts=/etc:/host:ro\n"
+    with Site(depot, own + "ContainerNetwork=account\nContainerMountHome=yes\n") as site:
+        site.up()
+        script = f"ls /host/debian_version {site.conf} /sys/class/net/lo/mtu; ip -o link show eth0"
+        assert "eth0" in site.said(script, f"--container-image={preloaded}")
+        assert site.sh("ip link show eth0", "--container-network=host").returncode == 1
+        site.wait_clear()

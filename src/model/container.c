@@ -69,8 +69,8 @@ static bool check_path(const char *path, GError **error)
 bool container_check(const Container *container, GError **error)
 {
     bool sound =
-        check_count(strlen(container->image), CONTAINER_MAX_IMAGE_BYTES, "bytes in its image's name",
-                    error) &&
+        check_count(strlen(container->image), CONTAINER_MAX_IMAGE_BYTES,
+                    "bytes in its image's name", error) &&
         check_count(container->n_mounts, CONTAINER_MAX_MOUNTS, "mounts", error) &&
         check_count(container->n_variables, CONTAINER_MAX_VARIABLES, "variables", error) &&
         check_count(container->n_attachments, CONTAINER_MAX_ATTACHMENTS, "networks", error) &&

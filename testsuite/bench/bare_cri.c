@@ -35,7 +35,8 @@ static Cri__RunPod *describe_pod(Arena *arena, Cri__Namespaces *namespaces)
     return request;
 }
 
-static Cri__CreateContainer *describe_container(Arena *arena, Cri__Namespaces *namespaces, char **argv)
+static Cri__CreateContainer *describe_container(Arena *arena, Cri__Namespaces *namespaces,
+                                                char **argv)
 {
     Cri__CreateContainer *request = NEW(create_container);
     Cri__ContainerConfig *config = request->config = NEW(container_config);

@@ -124,7 +124,8 @@ static void late_values(const struct input *in)
 
 static void container_values(const struct input *in)
 {
-    static const char *const names[] = {"container-image", "container-mounts", "container-env", "container-network", "container-name"};
+    static const char *const names[] = {"container-image", "container-mounts", "container-env",
+                                        "container-network", "container-name"};
     Container container = CONTAINER__INIT;
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         slurm_container_apply(in->arena, &container, names[i], in->text, "/", NULL);
@@ -155,9 +156,11 @@ const struct parser directive_parsers[] = {
     {late_values, .seeds =
                       "gres/gpu:a100:2,nic=1k\fa@db:2,b\fgres/gpu:verbose,map:0,1*2+gres/n:none"
                       "\fmedium,memory=high\fCPU=1.0,Mem=0.25G,GRES/gpu=2"},
-    {container_values, .seeds = "docker://u@r.io:5#a/b:1\fa@sha256:1\f/a\\,b:/c:ro+rslave,tmpfs:/t"},
-    {registry_logins, .seeds = "{\"auths\":{\"https://r.io/\":{\"auth\":\"dTpw\"}},\"credsStore\":\"x\"}\f"
-                               "# a\nmachine r.io login u password \"p\""},
+    {container_values,
+     .seeds = "docker://u@r.io:5#a/b:1\fa@sha256:1\f/a\\,b:/c:ro+rslave,tmpfs:/t"},
+    {registry_logins,
+     .seeds = "{\"auths\":{\"https://r.io/\":{\"auth\":\"dTpw\"}},\"credsStore\":\"x\"}\f"
+              "# a\nmachine r.io login u password \"p\""},
     {any_option, .seeds = VALUES},
     {any_option_of_bsub, .seeds = VALUES},
     {0},

@@ -151,7 +151,11 @@ class Registry:
         digest = f"sha256:{hashlib.sha256(data).hexdigest()}"
         place = self._send("POST", f"http://{self.host}/v2/{name}/blobs/uploads/")["Location"]
         self._send("PUT", f"{place}&digest={digest}", data)
-        return {"mediaType": f"application/vnd.oci.image.{kind}", "digest": digest, "size": len(data)}
+        return {
+            "mediaType": f"application/vnd.oci.image.{kind}",
+            "digest": digest,
+            "size": len(data),
+        }
 
     def push(self, name, tag="latest", files=None, **settings):
         """Pushes busybox with settings such as Env=[...], and returns the image's full name."""
@@ -160,7 +164,10 @@ class Registry:
             "os": "linux",
             "architecture": ARCHITECTURES.get(os.uname().machine, os.uname().machine),
             "config": {"Env": ["PATH=/bin"], **settings},
-            "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]},
+            "rootfs": {
+                "type": "layers",
+                "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"],
+            },
         }
         manifest = {
             "schemaVersion": 2,

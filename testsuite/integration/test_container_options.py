@@ -1,4 +1,4 @@
-"""What commands say of containers before any runtime is needed. The suite containers has the rest."""
+"""What commands say of containers with no runtime. The suite containers has the rest."""
 
 import json
 
@@ -33,7 +33,9 @@ def test_bad_options_are_refused_by_name(cluster):
 
 @pytest.mark.parametrize("runtime", ["none", "{dir}/absent.sock"])
 def test_a_job_never_runs_outside_the_container_that_it_asked_for(make_cluster, shell, runtime):
-    cluster = make_cluster(files={"crane.conf": f"ContainerRuntime={runtime.format(dir=shell.dir)}"})
+    cluster = make_cluster(
+        files={"crane.conf": f"ContainerRuntime={runtime.format(dir=shell.dir)}"}
+    )
     cause = "does not answer" if ME == "root" else "an agent that is root"
     cause = "runs no containers" if runtime == "none" else cause
     done = cluster.run("srun", "-n2", "--container-image=debian", "touch", "ran")
@@ -46,7 +48,9 @@ def test_a_job_never_runs_outside_the_container_that_it_asked_for(make_cluster, 
 
 
 def test_pyxis_is_not_needed(shell):
-    shell.write("plugstack.conf", "required /usr/lib/spank_pyxis.so sbatch_support=1 remap_root=1\r\n")
+    shell.write(
+        "plugstack.conf", "required /usr/lib/spank_pyxis.so sbatch_support=1 remap_root=1\r\n"
+    )
     words = ("crane", "migrate", "--check", "--json", shell.write("slurm.conf", SMALL))
     report = json.loads(shell.out(*words))
     assert report["would_start"]

@@ -61,7 +61,8 @@ const Berth *berth_obtain(const struct pod_keeper *keeper, GError **error)
     if (lock < 0)
         return NULL;
     Berth *berth = read_record(keeper);
-    if (!berth && !start_container(keeper, berth = arena_message(keeper->arena, &berth__descriptor), error))
+    if (!berth &&
+        !start_container(keeper, berth = arena_message(keeper->arena, &berth__descriptor), error))
         berth = NULL;
     close(lock);
     return berth;
@@ -89,7 +90,8 @@ int berth_open_mounts(const struct pod_keeper *keeper, const Berth *berth, GErro
     close(process);
     if (mounts < 0)
         g_set_error(error, CRANE_ERROR, 0,
-                    "the container has ended or lacks " INSIDE_MARK ", or its process, %u, is not in this node's namespace",
+                    "the container has ended or lacks " INSIDE_MARK
+                    ", or its process, %u, is not in this node's namespace",
                     berth->pid);
     return mounts;
 }

@@ -63,7 +63,8 @@ static json_object *make_list(json_object *config)
 static bool is_sound(json_object *list)
 {
     json_object *plugins = member(list, "plugins");
-    bool sound = length_of(plugins) && *text_member(list, "name") && *text_member(list, "cniVersion");
+    bool sound =
+        length_of(plugins) && *text_member(list, "name") && *text_member(list, "cniVersion");
     for (size_t i = 0; sound && i < length_of(plugins); i++) {
         const char *type = text_member(json_object_array_get_idx(plugins, i), "type");
         sound = *type && !strchr(type, '/');
@@ -85,7 +86,8 @@ char *cni_read(Arena *arena, const char *path, const char *text, const char *acc
     g_autoptr(json_object) config = parse(path, text, error);
     g_autoptr(json_object) list = config ? make_list(config) : NULL;
     if (list && !is_sound(list))
-        g_set_error(error, CRANE_ERROR, 0, "%s: this needs a name, a cniVersion, and a type for each plug-in", path);
+        g_set_error(error, CRANE_ERROR, 0,
+                    "%s: this needs a name, a cniVersion, and a type for each plug-in", path);
     else if (list && !admits(member(config, "craneAccounts"), account))
         g_set_error(error, CRANE_ERROR, 0, "%s is not for the account \"%s\"", path, account);
     else if (list)

@@ -180,7 +180,8 @@ static const char *choose_command(const PodWord *word, char ***arguments)
     if (!*words)
         return "no command is given, and the image has none";
     if (word->remaps_root)
-        words = join_words((char *[]){INSIDE_PROGRAM, INSIDE_AS_ROOT}, 2, words, count_words(words));
+        words =
+            join_words((char *[]){INSIDE_PROGRAM, INSIDE_AS_ROOT}, 2, words, count_words(words));
     *arguments = words;
     return NULL;
 }

@@ -39,7 +39,8 @@ int home_lock(const struct home *home, const char *file, GError **error);
 ProtobufCBinaryData home_read(const struct home *home, const char *file);
 
 /* In place, so that the file keeps its locks and mounts. */
-bool home_write(const struct home *home, const char *file, ProtobufCBinaryData data, GError **error);
+bool home_write(const struct home *home, const char *file, ProtobufCBinaryData data,
+                GError **error);
 bool home_write_text(const struct home *home, const char *file, const char *text, GError **error);
 
 /* The names that start so. NULL ends them. */

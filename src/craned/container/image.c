@@ -82,7 +82,8 @@ static bool find_login(const struct pod_keeper *keeper, G_GNUC_UNUSED void *arg,
         ProtobufCBinaryData packed = arena_pack(keeper->arena, &search.found->base);
         g_string_append_len(result, (char *)packed.data, (gssize)packed.len);
     } else if (search.helper) {
-        keeper_tell(keeper, "no login is used: Crane does not run docker-credential-%s", search.helper);
+        keeper_tell(keeper, "no login is used: Crane does not run docker-credential-%s",
+                    search.helper);
     }
     return search.found || !*search.user ||
            fail(error, "your files of credentials have no login for %s at the registry of %s",
@@ -122,13 +123,17 @@ static bool pull_image(const struct pod_keeper *keeper, struct runtime_image *im
     const ProtobufCBinaryData *packed = keeper_run_apart(keeper, find_login, NULL, error);
     if (!packed)
         return false;
-    Cri__PullImage__Login *login = packed->len ? arena_unpack(keeper->arena, &cri__pull_image__login__descriptor, packed->data, packed->len) : NULL;
+    Cri__PullImage__Login *login =
+        packed->len ? arena_unpack(keeper->arena, &cri__pull_image__login__descriptor, packed->data,
+                                   packed->len)
+                    : NULL;
     keeper_tell(keeper, "pulling %s", name);
     gint64 now = g_get_monotonic_time();
     struct pull pull = {keeper, now, now + FIRST_REPORT_US};
     const char *id = runtime_pull(&keeper->runtime, name, login, report_progress, &pull, error);
     if (!id) {
-        g_prefix_error(error, "cannot pull %s %s: ", name, login ? "with your login" : "without a login");
+        g_prefix_error(error, "cannot pull %s %s: ", name,
+                       login ? "with your login" : "without a login");
         return false;
     }
     if (!runtime_find_image(&keeper->runtime, id, image, error))

@@ -85,10 +85,12 @@ ProtobufCBinaryData *keeper_run_apart(const struct pod_keeper *keeper, keeper_er
     close(output);
     if (status || !text) {
         g_set_error_literal(error, CRANE_ERROR, 0,
-                            text && text->len ? text->str : "a helper of " POD_PROGRAM " was killed");
+                            text && text->len ? text->str
+                                              : "a helper of " POD_PROGRAM " was killed");
         return NULL;
     }
     ProtobufCBinaryData *result = arena_new(keeper->arena, ProtobufCBinaryData, 1);
-    *result = (ProtobufCBinaryData){text->len, arena_memdup(keeper->arena, text->str, text->len + 1)};
+    *result =
+        (ProtobufCBinaryData){text->len, arena_memdup(keeper->arena, text->str, text->len + 1)};
     return result;
 }

@@ -126,7 +126,8 @@ static const char *take_word(Arena *arena, struct netrc *netrc)
 static void end_machine(struct login_search *search, struct netrc *netrc)
 {
     g_autofree char *host = g_strndup(search->image, strcspn(search->image, ":/"));
-    if (!search->found && (match(search, netrc->machine) || !g_ascii_strcasecmp(netrc->machine, host)))
+    if (!search->found &&
+        (match(search, netrc->machine) || !g_ascii_strcasecmp(netrc->machine, host)))
         offer(search, netrc->user, netrc->password, "");
     netrc->user = netrc->password = "";
 }

@@ -1,7 +1,7 @@
 /* crane-pod: the only program on a node that speaks to the container runtime.
  *
- * With no argument it keeps one run's container: see pod.h. Given a spool and a runtime's socket, it
- * removes the pods that nobody keeps. */
+ * With no argument it keeps one run's container: see pod.h. Given a spool and a runtime's socket,
+ * it removes the pods that nobody keeps. */
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
@@ -57,7 +57,8 @@ static bool connect_pod(const struct pod_keeper *keeper, struct view *view, GErr
     const char *address = network_attach(keeper, error);
     view->hosts = exchange_hosts(keeper, address);
     if (address && *address)
-        view->hosts = arena_printf(keeper->arena, "%s%s %s\n", view->hosts, address, g_get_host_name());
+        view->hosts =
+            arena_printf(keeper->arena, "%s%s %s\n", view->hosts, address, g_get_host_name());
     return address;
 }
 
@@ -66,7 +67,9 @@ static bool check_order(const PodOrder *order, GError **error)
     if (!order->policy)
         return fail(error, "this site runs no containers: see ContainerRuntime in crane.conf");
     if (geteuid() != 0)
-        return fail(error, "containers need an agent that is root: run Apptainer or Podman in the job instead");
+        return fail(
+            error,
+            "containers need an agent that is root: run Apptainer or Podman in the job instead");
     return container_check(order->wanted, error);
 }
 
@@ -135,7 +138,8 @@ static int keep(Arena *arena)
         fprintf(stderr, "crane-pod: only craned runs this program\n");
         return 2;
     }
-    struct pod_keeper keeper = {arena, order, .home = home_locate(arena, order->spool_dir, order->pod)};
+    struct pod_keeper keeper = {arena, order,
+                                .home = home_locate(arena, order->spool_dir, order->pod)};
     g_autoptr(GError) error = NULL;
     if (!prepare(&keeper, &error))
         refuse_tasks(&keeper, error->message);
@@ -153,7 +157,8 @@ static void remove_homeless(const struct runtime *runtime)
     const Cri__Pods *pods = *runtime->socket ? runtime_list_pods(runtime, NULL) : NULL;
     for (size_t i = 0; pods && i < pods->n_items; i++) {
         const Cri__Pods__Pod *pod = pods->items[i];
-        struct home home = home_locate(runtime->arena, runtime->spool_dir, pod->metadata ? pod->metadata->name : "");
+        struct home home = home_locate(runtime->arena, runtime->spool_dir,
+                                       pod->metadata ? pod->metadata->name : "");
         if (!home_has(&home, "."))
             runtime_remove_pod(runtime, pod->id, NULL);
     }

@@ -158,8 +158,10 @@ static bool attach_further(const struct pod_keeper *keeper, const char *name, GE
 static const char *attach_all(const struct pod_keeper *keeper, GError **error)
 {
     const PodOrder *order = keeper->order;
-    const char *own = find_config(keeper, arena_printf(keeper->arena, ACCOUNT "-%s", order->network->account));
-    const Attachment *first = attach(keeper, ACCOUNT, own ? own : find_config(keeper, ACCOUNT), error);
+    const char *own =
+        find_config(keeper, arena_printf(keeper->arena, ACCOUNT "-%s", order->network->account));
+    const Attachment *first =
+        attach(keeper, ACCOUNT, own ? own : find_config(keeper, ACCOUNT), error);
     for (size_t i = 0; first && i < order->wanted->n_attachments; i++)
         if (!attach_further(keeper, order->wanted->attachments[i], error))
             return NULL;

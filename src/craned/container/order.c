@@ -80,7 +80,8 @@ static char *name_container(const struct order_facts *facts)
     Arena *arena = facts->job->arena;
     if (*facts->wanted->name)
         return arena_printf(arena, "named-%s", facts->wanted->name);
-    return facts->is_jobs ? "job" : arena_printf(arena, "step-%u", facts->job->launch->run->step - 1);
+    return facts->is_jobs ? "job"
+                          : arena_printf(arena, "step-%u", facts->job->launch->run->step - 1);
 }
 
 PodOrder *order_create(const struct order_facts *facts)
@@ -89,7 +90,8 @@ PodOrder *order_create(const struct order_facts *facts)
     const RunKey *run = job->launch->run;
     PodOrder *order = arena_message(job->arena, &pod_order__descriptor);
     order->spool_dir = (char *)facts->spool_dir;
-    order->pod = arena_printf(job->arena, "%u.%u.%" PRId64, run->job, run->attempt, run->submit_time);
+    order->pod =
+        arena_printf(job->arena, "%u.%u.%" PRId64, run->job, run->attempt, run->submit_time);
     order->name = name_container(facts);
     order->is_shared = facts->is_jobs || *facts->wanted->name;
     order->wanted = (Container *)facts->wanted;
@@ -115,10 +117,9 @@ void order_add_to_plan(Plan *plan, const struct job_start *job, const char *spoo
     if (!container_is_wanted(wanted) || wanted->spares_script)
         return;
     const Task *task = plan->script;
-    PodOrder *order =
-        order_create(&(struct order_facts){job, wanted, true, plan->credentials, spool_dir,
-                                           task->work_dir, job->share, task->environment,
-                                           task->n_environment});
+    PodOrder *order = order_create(&(struct order_facts){job, wanted, true, plan->credentials,
+                                                         spool_dir, task->work_dir, job->share,
+                                                         task->environment, task->n_environment});
     arena_append(job->arena, order, job_files, (char *)job->script_path);
     arena_append(job->arena, order, job_files, (char *)job->host_file);
     g_autofree char *program = install_path(POD_PROGRAM);

@@ -108,12 +108,10 @@ const char *runtime_pull(const struct runtime *runtime, const char *name,
 
 const Cri__Downloads *runtime_list_downloads(const struct runtime *runtime)
 {
-    struct grpc_call made = {runtime->socket,
-                             "containerd.services.content.v1.Content/ListStatuses",
-                             NEW(runtime, empty),
-                             &cri__downloads__descriptor,
-                             .timeout = 2,
-                             .header = "containerd-namespace: k8s.io"};
+    struct grpc_call made = {
+        runtime->socket,     "containerd.services.content.v1.Content/ListStatuses",
+        NEW(runtime, empty), &cri__downloads__descriptor,
+        .timeout = 2,        .header = "containerd-namespace: k8s.io"};
     return grpc_call(runtime->arena, &made, NULL);
 }
 
@@ -154,7 +152,8 @@ const char *runtime_run_pod(const struct runtime *runtime, const PodOrder *order
     Cri__RunPod *request = NEW(runtime, run_pod);
     request->config = describe_pod(runtime, order);
     request->handler = order->policy->handler;
-    const Cri__Id *pod = call(runtime, RUNTIME "RunPodSandbox", request, &cri__id__descriptor, error);
+    const Cri__Id *pod =
+        call(runtime, RUNTIME "RunPodSandbox", request, &cri__id__descriptor, error);
     if (!pod)
         g_prefix_error(error, "cannot start a pod: ");
     return pod ? pod->id : NULL;

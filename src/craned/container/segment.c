@@ -22,7 +22,8 @@ const char segment_usual_config[] =
 
 static char *name_device(Arena *arena, const PodNetwork *network, const char *prefix)
 {
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, network->segment, -1);
+    g_autofree char *digest =
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, network->segment, -1);
     return arena_printf(arena, "%s%.12s", prefix, digest);
 }
 
@@ -91,7 +92,8 @@ static bool is_this_machine(const struct sockaddr_in *address)
 }
 
 /* Broadcasts go to each peer, and the rest to wherever the address was last heard from. */
-static bool list_peers(const PodNetwork *network, const char *tunnel, GString *lines, GError **error)
+static bool list_peers(const PodNetwork *network, const char *tunnel, GString *lines,
+                       GError **error)
 {
     for (size_t i = 0; i < network->n_peers; i++) {
         struct sockaddr_in peer;

@@ -73,8 +73,8 @@ static bool take_network(struct contained_step *self, GError **error)
 
 static bool start(const struct local_step *step, void **state, GError **error)
 {
-    const Container *wanted = container_merge(
-        step->arena, container_of_job(step->grant->job->spec), step->launch->container);
+    const Container *wanted = container_merge(step->arena, container_of_job(step->grant->job->spec),
+                                              step->launch->container);
     if (!container_is_wanted(wanted))
         return true;
     struct contained_step *self = *state = arena_new(step->arena, struct contained_step, 1);

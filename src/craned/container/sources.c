@@ -12,9 +12,9 @@
 #include "util/error.h"
 
 /* With the node's terminals and shared memory, --pty and MPI work as they do outside. */
-static const char *const usual_devices[] = {"/dev/null",    "/dev/zero", "/dev/full", "/dev/random",
-                                            "/dev/urandom", "/dev/tty",  "/dev/pts",
-                                            "/dev/shm",     NULL};
+static const char *const usual_devices[] = {"/dev/null",   "/dev/zero",    "/dev/full",
+                                            "/dev/random", "/dev/urandom", "/dev/tty",
+                                            "/dev/pts",    "/dev/shm",     NULL};
 
 static void add(Arena *arena, struct sources *sources, const ContainerMount *mount)
 {
@@ -51,7 +51,8 @@ static void list_all(Arena *arena, struct sources *sources, const PodOrder *orde
     add_devices(arena, sources, order);
     for (size_t i = 0; i < order->policy->n_mounts; i++)
         add(arena, sources, order->policy->mounts[i]);
-    if ((home ? home == CONTAINER__SWITCH__ON : order->policy->mounts_home) && order->home[0] && order->home[1])
+    if ((home ? home == CONTAINER__SWITCH__ON : order->policy->mounts_home) && order->home[0] &&
+        order->home[1])
         add_in_place(arena, sources, order->home);
     for (size_t i = 0; i < order->wanted->n_mounts; i++)
         add(arena, sources, order->wanted->mounts[i]);
@@ -66,7 +67,8 @@ static int open_path(const char *path)
                            .resolve = RESOLVE_NO_MAGICLINKS};
     int fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how);
     how.flags &= ~O_DIRECTORY;
-    return fd < 0 && errno == ENOTDIR ? (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how) : fd;
+    return fd < 0 && errno == ENOTDIR ? (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how)
+                                      : fd;
 }
 
 static bool may_use(int fd)
@@ -100,14 +102,18 @@ static bool open_as_owner(const struct pod_keeper *keeper, struct source *source
 static bool copy_mount(struct source *source, GError **error)
 {
     const ContainerMount *mount = source->mount;
-    struct mount_attr settings = {
-        .attr_set = MOUNT_ATTR_NOSUID | (mount->read_only ? MOUNT_ATTR_RDONLY : 0) |
-                    (mount->no_exec ? MOUNT_ATTR_NOEXEC : 0),
-        .propagation = mount->follows ? MS_SLAVE : MS_PRIVATE};
+    struct mount_attr settings = {.attr_set = MOUNT_ATTR_NOSUID |
+                                              (mount->read_only ? MOUNT_ATTR_RDONLY : 0) |
+                                              (mount->no_exec ? MOUNT_ATTR_NOEXEC : 0),
+                                  .propagation = mount->follows ? MS_SLAVE : MS_PRIVATE};
     int opened = source->fd;
     if (opened < 0 && !is_memory(source))
         return true;
-    source->fd = is_memory(source) ? tree_make_memory("1777") : open_tree(opened, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
+    source->fd =
+        is_memory(source)
+            ? tree_make_memory("1777")
+            : open_tree(opened, "",
+                        OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
     if (source->fd < 0 ||
         mount_setattr(source->fd, "", AT_EMPTY_PATH | AT_RECURSIVE, &settings, sizeof settings) < 0)
         return fail_errno(error, "cannot mount %s", mount->source);

@@ -51,5 +51,6 @@ bool tool_run(Arena *arena, char **words, char **variables, const char *input, c
     close(streams[STDIN_FILENO]);
     *output = read_back(arena, streams[STDOUT_FILENO]);
     const char *complaint = g_strdelimit(read_back(arena, streams[STDERR_FILENO]), "\n", ' ');
-    return !status || fail(error, "%s: %s", *words, *complaint ? complaint : "it failed, or took over a minute");
+    return !status || fail(error, "%s: %s", *words,
+                           *complaint ? complaint : "it failed, or took over a minute");
 }

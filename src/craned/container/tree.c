@@ -43,7 +43,8 @@ bool tree_enter(struct tree *tree, const PodOrder *order, int mounts, GError **e
     if (fchdir(node_root) < 0 || chroot(".") < 0)
         _exit(1);
     errno = code;
-    if (root < 0 || mount_setattr(root, "", AT_EMPTY_PATH | AT_RECURSIVE, &harmless, sizeof harmless) < 0)
+    if (root < 0 ||
+        mount_setattr(root, "", AT_EMPTY_PATH | AT_RECURSIVE, &harmless, sizeof harmless) < 0)
         return fail_errno(error, "cannot copy the container's mounts, which needs Linux 5.12");
     *tree = (struct tree){order, root, {mount_of(root)}, 1};
     return true;
@@ -83,7 +84,8 @@ static bool make_entry(const struct tree *tree, int parent, const char *name, mo
     bool as_owner = !is_own(tree, parent);
     if (as_owner)
         keeper_act_as_owner(tree->order, true);
-    int result = S_ISDIR(mode) ? mkdirat(parent, name, mode & ALLPERMS) : mknodat(parent, name, mode, 0);
+    int result =
+        S_ISDIR(mode) ? mkdirat(parent, name, mode & ALLPERMS) : mknodat(parent, name, mode, 0);
     int code = errno;
     keeper_act_as_owner(tree->order, false);
     errno = code;
@@ -110,10 +112,12 @@ static bool move_onto(const struct tree *tree, int source, const char *target)
     struct stat status;
     if (fstat(source, &status) < 0)
         return false;
-    int place = tree_provide(tree, target, S_ISDIR(status.st_mode) ? S_IFDIR | 0755 : S_IFREG | 0644);
+    int place =
+        tree_provide(tree, target, S_ISDIR(status.st_mode) ? S_IFDIR | 0755 : S_IFREG | 0644);
     if (place < 0)
         return false;
-    bool moved = move_mount(source, "", place, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
+    bool moved =
+        move_mount(source, "", place, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
     if (!moved && errno == EINVAL)
         errno = S_ISDIR(status.st_mode) ? ENOTDIR : EISDIR;
     close_keeping_errno(place);

@@ -63,8 +63,9 @@ static bool make_own_dir(struct building *self, int program)
     bool made = self->own_dir >= 0 && tree_attach(&self->tree, program, INSIDE_PROGRAM) &&
                 mkdirat(self->own_dir, commands, 0755) == 0;
     for (size_t i = 0; made && i < policy->n_commands; i++)
-        made = symlinkat(INSIDE_PROGRAM, self->own_dir,
-                         arena_printf(self->keeper->arena, "%s/%s", commands, policy->commands[i])) == 0;
+        made = symlinkat(
+                   INSIDE_PROGRAM, self->own_dir,
+                   arena_printf(self->keeper->arena, "%s/%s", commands, policy->commands[i])) == 0;
     return made && listen_for_commands(self);
 }
 
@@ -76,7 +77,9 @@ static void prepend_lines(const struct building *self, const char *path, const c
     bool written = write(file, text->str, text->len) == (ssize_t)text->len;
     close(file);
     if (written)
-        tree_attach(&self->tree, open_tree(self->own_dir, basename(path), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC), path);
+        tree_attach(&self->tree,
+                    open_tree(self->own_dir, basename(path), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC),
+                    path);
 }
 
 /* While the node's name service is still in reach. */
@@ -84,9 +87,12 @@ static const char *describe_groups(Arena *arena, const PodOrder *order)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
     for (size_t i = 0; i <= order->n_groups; i++) {
-        const struct group *group = !i || order->groups[i - 1] != order->gid ? getgrgid(i ? order->groups[i - 1] : order->gid) : NULL;
+        const struct group *group = !i || order->groups[i - 1] != order->gid
+                                        ? getgrgid(i ? order->groups[i - 1] : order->gid)
+                                        : NULL;
         if (group)
-            g_string_append_printf(lines, "%s:x:%u:%s\n", group->gr_name, group->gr_gid, order->user);
+            g_string_append_printf(lines, "%s:x:%u:%s\n", group->gr_name, group->gr_gid,
+                                   order->user);
     }
     return arena_strdup(arena, lines->str);
 }
@@ -107,7 +113,8 @@ static void introduce_owner(const struct building *self, const char *groups)
         prepend_lines(self, "/etc/hosts", self->view->hosts);
 }
 
-static bool attach_sources(const struct building *self, const struct sources *sources, GError **error)
+static bool attach_sources(const struct building *self, const struct sources *sources,
+                           GError **error)
 {
     for (const struct source *at = sources->items; at < sources->items + sources->n_items; at++)
         if (at->fd >= 0 && !tree_attach(&self->tree, at->fd, at->mount->target))
@@ -156,7 +163,8 @@ static bool admit_tasks(const struct building *self, GError **error)
     for (uint32_t task = 0; task < self->order->task_count; task++) {
         ProtobufCBinaryData packed = arena_pack(self->keeper->arena, &word.base);
         if (packed.len > ENTRY_MAX_WORD_BYTES)
-            return fail(error, "the container's variables and command take over %d KiB", ENTRY_MAX_WORD_BYTES >> 10);
+            return fail(error, "the container's variables and command take over %d KiB",
+                        ENTRY_MAX_WORD_BYTES >> 10);
         if (!packet_send(POD_DOOR_FD, packed.data, packed.len, fds))
             return fail_errno(error, "cannot admit the tasks to the container");
         fds.count -= word.n_porter != 0;

@@ -24,5 +24,11 @@ static void close_session(G_GNUC_UNUSED void *state, G_GNUC_UNUSED Outcome *outc
 static const struct service session_service = {.start = open_session, .finish = close_session};
 
 const struct service *const step_services[] = {
-    &session_service, &cgroup_service, &binding_service, &container_service, &pmi_service, &display_service, NULL,
+    &session_service,
+    &cgroup_service,
+    &binding_service,
+    &container_service,
+    &pmi_service,
+    &display_service,
+    NULL,
 };

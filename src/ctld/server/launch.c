@@ -1,5 +1,5 @@
-#include "ctld/state/accounts.h"
 #include "ctld/server/launch.h"
+#include "ctld/state/accounts.h"
 
 #include <string.h>
 

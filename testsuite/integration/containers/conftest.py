@@ -27,6 +27,7 @@ def site(running_site):
     """Each test finds it empty, and must leave no pod."""
     yield running_site
     running_site.print_logs()
+    print(*(path.read_text() for path in running_site.work.glob("errors")))
     running_site.out("scancel", "--partition=batch", user=None)
     running_site.wait_clear()
     for path in running_site.work.iterdir():

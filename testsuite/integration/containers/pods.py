@@ -46,7 +46,7 @@ class Site(Cluster):
         nodes = "NodeName=n1 CPUs=4 RealMemory=4000 Gres=gpu:2\nNodeName=n2 CPUs=4 RealMemory=4000"
         conf = f"ClusterName=c{uuid.uuid4().hex[:8]}\nGresTypes=gpu\n{CONFINED}"
         super().__init__()
-        for index, minor in enumerate((5, 9)):
+        for index, minor in enumerate((7, 8)):
             os.mknod(self.dir / f"gpu{index}", 0o20000, os.makedev(1, minor))
             (self.dir / f"gpu{index}").chmod(0o666)
         files = {
@@ -73,7 +73,9 @@ class Site(Cluster):
         return done.stdout.strip()
 
     def batch(self, script, *options, **more):
-        return self.submit(*self.inside, "-o", "out", "-e", "errors", *options, "--wrap", script, **more)
+        return self.submit(
+            *self.inside, "-o", "out", "-e", "errors", *options, "--wrap", script, **more
+        )
 
     def homes(self):
         return list(self.state.glob("nodes/*/pods/*"))

@@ -34,7 +34,10 @@ def test_a_dead_runtime(site):
     try:
         done = site.sh("true")
         assert done.returncode == 1
-        assert f"runtime does not answer on {site.depot.runtime.socket}: Connection refused" in done.stderr
+        assert (
+            f"runtime does not answer on {site.depot.runtime.socket}: Connection refused"
+            in done.stderr
+        )
         site.out("srun", "true")
         site.write("go", "")
         site.wait_state(job, "COMPLETED")
@@ -107,5 +110,5 @@ def test_the_sites_settings(depot):
         site.up()
         script = f"ls /host/debian_version {site.conf} /sys/class/net/lo/mtu; ip -o link show eth0"
         assert "eth0" in site.said(script, f"--container-image={preloaded}")
-        assert site.sh("ip link show eth0", "--container-network=host").returncode == 1
+        assert "eth0" not in site.said("ip link", "--container-network=host")
         site.wait_clear()

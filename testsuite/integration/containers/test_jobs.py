@@ -18,7 +18,9 @@ essential = pytest.mark.essential
 @essential
 def test_a_job_on_two_nodes_has_a_pod_on_each(site):
     tell = "echo $SLURM_PROCID $SLURMD_NODENAME $(cat /etc/flavour) $(id -un)"
-    job = site.batch(f"{tell}; srun -n4 sh -c '{tell}; {WAIT}'; exit 3", "-N2", "-n4")
+    job = site.batch(
+        f"{tell}; srun -n4 sh -c '{tell}; {WAIT}'; exit 3", "-N2", "--ntasks-per-node=2"
+    )
     wait_until(lambda: (site.work / "out").exists() and site.read("out").count("\n") == 5)
     assert len(site.homes()) == 2
     assert len(site.depot.runtime.containers()) == 4  # each pod has one of its own
@@ -146,15 +148,24 @@ def test_bsub(site):
     site.out("bsub", "-K", "-container-image", site.image, "-o", "out", "cat /etc/flavour")
     assert "plain\n" in site.read("out")
     profile = {"LSB_CONTAINER_IMAGE": site.image}
-    assert site.out("bsub", "-I", "-app", "docker", "cat /etc/flavour", env=profile).endswith("plain")
+    around = ("-container-mounts", site.work, "-E", "echo a >before", "-Ep", "echo b >after")
+    done = site.run(
+        "bsub", "-I", "-app", "docker", *around, "cat /etc/flavour; exit 3", env=profile
+    )
+    assert done.returncode == 3 and done.stdout.endswith("plain\n")
+    assert site.read("before") + site.read("after") == "a\nb\n"
 
 
 @essential
 def test_ccon_runs_lists_enters_and_stops(site):
     script = "echo $SHADE; echo mine >/note; exec sleep 1000"
-    job = site.out("ccon", "run", "-d", "--name=web", "-e", "SHADE=a,b", site.image, "sh", "-c", script)
+    job = site.out(
+        "ccon", "run", "-d", "--name=web", "-e", "SHADE=a,b", site.image, "sh", "-c", script
+    )
     wait_until(lambda: site.out("ccon", "logs", "web") == "a,b")
-    assert re.search(rf"{job} +{site.image} +sh -c .* alice +RUNNING .* n1 +web", site.out("ccon", "ps"))
+    assert re.search(
+        rf"{job} +{site.image} +sh -c .* alice +RUNNING .* n1 +web", site.out("ccon", "ps")
+    )
     assert site.out("ccon", "ps", "-q", user="bob") == ""
     wait_until(lambda: site.run("ccon", "exec", "web", "cat", "/note").stdout == "mine\n")
     assert site.run("ccon", "exec", "-i", job, "sh", input="exit 4").returncode == 4
@@ -182,6 +193,8 @@ def test_ccon_attached(site):
     assert site.out("ccon", "logs", "--tail", "30000", job).startswith("70001\n")
 
 
-@pytest.mark.parametrize("program", ["sbin/craned", "lib/crane/crane-step", "lib/crane/crane-tasks"])
+@pytest.mark.parametrize(
+    "program", ["sbin/craned", "lib/crane/crane-step", "lib/crane/crane-tasks"]
+)
 def test_only_the_keeper_loads_libcurl(program):
     assert "libcurl" not in subprocess.check_output(["ldd", PREFIX / program], text=True)

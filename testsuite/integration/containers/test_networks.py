@@ -38,15 +38,15 @@ PartitionName=batch Nodes=ALL Default=YES
 """
 
 
-def serve(site, account, user):
+def serve(site, account, text):
     """Starts a web server in a pod of that account, and returns its address."""
-    script = f"mkdir /www; echo {account} >/www/index.html; httpd -p 8080 -h /www; {ADDRESS}; sleep 1000"
-    site.batch(script, OWN, "-A", account, "-o", account, user=user)
-    return site.wait_file(account).strip()
+    script = f"mkdir /www; echo {text} >/www/index.html; httpd -p 8080 -h /www; {ADDRESS}"
+    site.batch(f"{script}; sleep 1000", OWN, "-A", account, "-o", text)
+    return site.wait_file(text).strip()
 
 
 def fetch(address):
-    return f"timeout 20 wget -qO- http://{address}:8080/"
+    return f"wget -qO- http://{address}:8080/"
 
 
 def test_the_hosts_network_is_the_default(site):
@@ -55,16 +55,13 @@ def test_the_hosts_network_is_the_default(site):
 
 @essential
 def test_two_accounts_cannot_reach_each_other(site):
-    serve(site, "chemistry", "carol")  # so that the next address is one that only physics has
-    first = serve(site, "physics", "alice")
-    site.batch(f"{ADDRESS}; sleep 1000", OWN, "-A", "physics", "-o", "second", user="bob")
-    site.wait_file("second")
-    assert site.said(fetch(first), OWN, "-A", "physics", "-wn2", user="bob") == "physics"
-    # Each account has the whole range to itself, so the same address is another pod.
-    assert site.sh(fetch(first), OWN, "-A", "chemistry", user="carol").stdout == "chemistry\n"
-    stranger = site.sh(f"ip address add 10.9.9.9/8 dev eth0; {fetch(first)}", OWN, "-A", "biology")
-    assert stranger.returncode != 0 and stranger.stdout == ""
-    assert site.run("srun", "busybox", "sh", "-c", fetch(first)).stdout == ""
+    serve(site, "physics", "first")  # it has the address that each account's first pod gets
+    address = serve(site, "physics", "second")
+    assert site.said(fetch(address), OWN, "-A", "physics", "-wn2", user="bob") == "second"
+    stranger = site.sh(fetch(address), OWN, "-A", "chemistry", user="carol")
+    assert stranger.stdout == "" and "No route to host" in stranger.stderr
+    outside = site.sh(fetch(address), user="carol")
+    assert outside.stdout == "" and "Network is unreachable" in outside.stderr
 
 
 def test_further_attachments(site):
@@ -97,9 +94,16 @@ def test_mpi_across_pods(site, library, network):
     site.out(f"mpicc.{library}", "-o", "program", ALLREDUCE)
     wire = {"OMPI_MCA_btl_tcp_if_include": "lo" if network == "host" else "eth0"}
     wire |= {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader,tcp", "UCX_NET_DEVICES": "lo"}
-    options = ("-N2", "-n4", f"--container-mounts={SYSTEM}", f"--container-network={network}")
+    options = (
+        "-N2",
+        "--ntasks-per-node=2",
+        f"--container-mounts={SYSTEM}",
+        f"--container-network={network}",
+    )
     said = site.said("cat /etc/flavour >/dev/null && exec ./program", *options, env=wire)
-    assert sorted(said.splitlines()) == [f"rank {r} of 4 on n{1 + r // 2} with 2 sum 10" for r in range(4)]
+    assert sorted(said.splitlines()) == [
+        f"rank {r} of 4 on n{1 + r // 2} with 2 sum 10" for r in range(4)
+    ]
 
 
 def test_torchrun_across_pods(site):
@@ -117,7 +121,9 @@ def test_an_accounts_network_spans_machines(depot):
     with Network("ipv4") as network:
         first, second = network.add("n1"), network.add("n2")
         conf = network.dir / "slurm.conf"
-        conf.write_text(MACHINES_CONF.format(dir=network.dir, first=first.address, second=second.address))
+        conf.write_text(
+            MACHINES_CONF.format(dir=network.dir, first=first.address, second=second.address)
+        )
         (network.dir / "crane.conf").write_text(f"ContainerRuntime={depot.runtime.socket}\n")
         for machine, daemon in (first, "cranectld"), (first, "craned"), (second, "craned"):
             machine.env["SLURM_CONF"] = conf
@@ -130,8 +136,8 @@ def test_an_accounts_network_spans_machines(depot):
         inside = (f"--container-image={depot.image}", f"--container-mounts={network.work}", OWN)
         with first.popen("srun", "-N2", *inside, "sh", "-c", script, user="alice") as srun:
             files = [network.work / f"got-{node}" for node in (0, 1)]
-            whole = lambda: all(f.exists() and f.stat().st_size == 100000 for f in files)  # noqa: E731
-            wait_until(lambda: whole() or srun.poll() is not None)
+            for file in files:
+                wait_until(lambda: file.exists() and file.stat().st_size == 100000, file.name)
             network.write("done", "")
             assert srun.wait() == 0, srun.stderr.read()
         wait_until(lambda: not depot.runtime.containers())

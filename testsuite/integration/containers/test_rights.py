@@ -106,7 +106,9 @@ def test_it_has_only_its_devices(site):
 @essential
 def test_a_private_image_is_only_for_those_with_a_login(site):
     image = "--container-image=" + site.depot.private.push("closed")
-    site.write("config.json", json.dumps({"auths": {site.depot.private.host: {"auth": LOGIN}}}), 0o600)
+    site.write(
+        "config.json", json.dumps({"auths": {site.depot.private.host: {"auth": LOGIN}}}), 0o600
+    )
     os.chown(site.work / "config.json", USERS["alice"], -1)
     login = {"DOCKER_CONFIG": site.work}
     assert "pulled" in site.sh("true", image, "-wn1", env=login).stderr
@@ -119,8 +121,10 @@ def test_a_private_image_is_only_for_those_with_a_login(site):
 
 def test_enroots_credentials(site):
     host, name = site.depot.private.push("enroot").split("/")
-    entries = "machine 127.0.0.1 login old password wrong\r\nmachine 127.0.0.1 login alice password secret"
-    site.write(".credentials", entries)
+    entry = "machine 127.0.0.1 login {} password {}\r\n".format
+    site.write(".credentials", entry("old", "wrong") + entry("alice", "secret"))
     login = {"ENROOT_CONFIG_PATH": site.work}
-    assert "with your login" in site.sh("true", f"--container-image={host}#{name}", env=login).stderr
+    assert (
+        "with your login" in site.sh("true", f"--container-image={host}#{name}", env=login).stderr
+    )
     site.said("true", f"--container-image=docker://alice@{host}#{name}", env=login)

@@ -10,6 +10,7 @@
 #include "compat/lsf/submit/submit.h"
 #include "compat/slurm/run/job_watch.h"
 #include "compat/slurm/run/signals.h"
+#include "model/container.h"
 #include "util/variables.h"
 
 enum {
@@ -107,7 +108,8 @@ static void describe_session(const struct lsf_submission *job, struct lsf_tasks 
                                        : (char *)job->submit.script.data;
     char *words[] = {"/bin/sh",
                      "-c",
-                     LSF_SESSION_COMMAND,
+                     container_is_wanted(container_of_job(spec)) ? LSF_CONTAINER_SESSION_COMMAND
+                                                                 : LSF_SESSION_COMMAND,
                      "sh",
                      script,
                      (char *)lsf_foreword_of(arena, annex),

@@ -9,7 +9,8 @@ static bool apply(struct lsf_submission *job, const char *name, const char *valu
 {
     if (!job->extras.container)
         job->extras.container = arena_message(job->arena, &container__descriptor);
-    if (slurm_container_apply(job->arena, job->extras.container, name, value, job->spec.work_dir, error))
+    if (slurm_container_apply(job->arena, job->extras.container, name, value, job->spec.work_dir,
+                              error))
         return true;
     g_prefix_error(error, "-%s: ", name);
     return false;

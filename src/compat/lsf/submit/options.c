@@ -294,7 +294,8 @@ static bool mail_report(void *request, UNUSED const char *value, UNUSED GError *
 }
 
 /* lsf_derive_container reads these, once the working directory is known. */
-static bool note_for_container(UNUSED void *request, UNUSED const char *value, UNUSED GError **error)
+static bool note_for_container(UNUSED void *request, UNUSED const char *value,
+                               UNUSED GError **error)
 {
     return true;
 }
@@ -363,17 +364,23 @@ static const struct lsf_option options[] = {
     {"Ne", NULL, CALL(mail_failure), "ask for mail if it fails"},
     {"u", "ADDRESS", STORE(spec.mail_user), "the address for that"},
     {"a", "\"NAME...\"", STORE(applications), "run the site's esub.NAME on the job"},
-    {"container-image", "[USER@][REGISTRY#]IMAGE[:TAG]", CALL(note_for_container), "run in a container of this image"},
-    {"container-mounts", "SOURCE:TARGET[:FLAGS],...", CALL(note_for_container), "mount these paths in it"},
+    {"container-image", "[USER@][REGISTRY#]IMAGE[:TAG]", CALL(note_for_container),
+     "run in a container of this image"},
+    {"container-mounts", "SOURCE:TARGET[:FLAGS],...", CALL(note_for_container),
+     "mount these paths in it"},
     {"container-workdir", "DIR", CALL(note_for_container), "working directory in it"},
-    {"container-env", "NAME[=VALUE],...", CALL(note_for_container), "variables that win over the image's"},
+    {"container-env", "NAME[=VALUE],...", CALL(note_for_container),
+     "variables that win over the image's"},
     {"container-mount-home", NULL, CALL(note_for_container), "mount your home directory"},
     {"no-container-mount-home", NULL, CALL(note_for_container), "do not"},
-    {"container-remap-root", NULL, CALL(note_for_container), "appear as root in it, with your own rights"},
-    {"container-entrypoint", NULL, CALL(note_for_container), "run the command through the image's entry point"},
+    {"container-remap-root", NULL, CALL(note_for_container),
+     "appear as root in it, with your own rights"},
+    {"container-entrypoint", NULL, CALL(note_for_container),
+     "run the command through the image's entry point"},
     {"container-readonly", NULL, CALL(note_for_container), "let nothing of the image be written"},
     {"container-network", "host|account[,NAME...]", CALL(note_for_container), "networks to attach"},
-    {"container-pull", "missing|always|never", CALL(note_for_container), "when to ask the registry"},
+    {"container-pull", "missing|always|never", CALL(note_for_container),
+     "when to ask the registry"},
     {"pack", "FILE", STORE(pack), "submit a job for each line of options and command"},
     {0},
 };

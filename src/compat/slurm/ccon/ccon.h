@@ -13,4 +13,7 @@ int ccon_stop(Arena *arena, int argc, char **argv);
 /* Starts the comment of a job of `ccon run`, which goes on with its command. */
 #define CCON_COMMENT "ccon: "
 
-#define CCON_HELP_ROW {"help", 0, CLI_FLAG, cli_show_help, .help = "show this help"}
+#define CCON_HELP_ROW                                                \
+    {                                                                \
+        "help", 0, CLI_FLAG, cli_show_help, .help = "show this help" \
+    }

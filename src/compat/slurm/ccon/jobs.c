@@ -49,7 +49,8 @@ static const JobRow *find_by_name(CliCluster *cluster, const char *name)
         if (!g_str_equal(job->name, name))
             continue;
         if (found && ccon_is_live(found) && ccon_is_live(job))
-            cli_die(EXIT_FAILURE, "jobs %u and %u are both named %s: give an id", job->id, found->id, name);
+            cli_die(EXIT_FAILURE, "jobs %u and %u are both named %s: give an id", job->id,
+                    found->id, name);
         found = !found || ccon_is_live(job) ? job : found;
     }
     if (!found)

@@ -30,7 +30,8 @@ static void set_lines(const CliUse *use)
 }
 
 static const CliOption options[] = {
-    {"follow", 'f', CLI_FLAG, cli_set_true, offsetof(struct settings, follows), .help = "go on until the job ends"},
+    {"follow", 'f', CLI_FLAG, cli_set_true, offsetof(struct settings, follows),
+     .help = "go on until the job ends"},
     {"tail", 'n', CLI_VALUE, set_lines, 0, "N", .help = "start with the last N lines"},
     CCON_HELP_ROW,
     {0},

@@ -6,7 +6,8 @@ static const struct {
     const char *name;
     int (*run)(Arena *arena, int argc, char **argv);
 } verbs[] = {
-    {"exec", ccon_exec}, {"logs", ccon_logs}, {"ps", ccon_ps}, {"run", ccon_run}, {"stop", ccon_stop},
+    {"exec", ccon_exec}, {"logs", ccon_logs}, {"ps", ccon_ps},
+    {"run", ccon_run},   {"stop", ccon_stop},
 };
 
 static const CliOption options[] = {

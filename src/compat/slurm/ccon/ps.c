@@ -12,7 +12,9 @@
 
 #define COMMAND_WIDTH 30
 
-enum { COLUMNS = 7 };
+enum {
+    COLUMNS = 7
+};
 
 struct settings {
     bool all, all_users, only_ids, whole;
@@ -42,7 +44,9 @@ static char *show(Arena *arena, const char *text, glong most)
     g_autoptr(GString) shown = g_string_new(NULL);
     text_append_escaped(shown, valid);
     if (most && g_utf8_strlen(shown->str, -1) > most)
-        g_string_append(g_string_truncate(shown, g_utf8_offset_to_pointer(shown->str, most - 3) - shown->str), "...");
+        g_string_append(
+            g_string_truncate(shown, g_utf8_offset_to_pointer(shown->str, most - 3) - shown->str),
+            "...");
     return arena_strdup(arena, shown->str);
 }
 
@@ -53,14 +57,17 @@ static char *describe_status(Arena *arena, const JobView *job)
     if (job->row->state == JOB_STATE__RUNNING)
         slurm_duration_format_short(job->row->run_time, g_string_append_c(text, ' '));
     else if (!ccon_is_live(job->row))
-        g_string_append_printf(text, " (%u)", outcome->signal ? 128 + outcome->signal : outcome->exit_code);
+        g_string_append_printf(text, " (%u)",
+                               outcome->signal ? 128 + outcome->signal : outcome->exit_code);
     return arena_strdup(arena, text->str);
 }
 
 static char **describe(Arena *arena, const JobView *job, const struct settings *settings)
 {
     const JobSpec *spec = job->spec;
-    const char *run = g_str_has_prefix(spec->comment, CCON_COMMENT) ? spec->comment + strlen(CCON_COMMENT) : spec->command;
+    const char *run = g_str_has_prefix(spec->comment, CCON_COMMENT)
+                          ? spec->comment + strlen(CCON_COMMENT)
+                          : spec->command;
     g_autoptr(GString) id = g_string_new(NULL);
     job_append_id(job, id);
     char *cells[COLUMNS] = {arena_strdup(arena, id->str),

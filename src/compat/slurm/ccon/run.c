@@ -26,14 +26,16 @@ static void add_word(struct request *request, const char *word)
 
 static void add_option(struct request *request, const char *name, const char *value)
 {
-    add_word(request, arena_printf(request->arena, "--%s%s%s", name, value ? "=" : "", value ? value : ""));
+    add_word(request,
+             arena_printf(request->arena, "--%s%s%s", name, value ? "=" : "", value ? value : ""));
 }
 
 static void pass_on(const CliUse *use)
 {
     static const char *const renamed[][2] = {
-        {"cpus", "cpus-per-task"},       {"memory", "mem"},          {"network", "container-network"},
-        {"node", "nodelist"},            {"pull", "container-pull"}, {"read-only", "container-readonly"},
+        {"cpus", "cpus-per-task"},        {"memory", "mem"},
+        {"network", "container-network"}, {"node", "nodelist"},
+        {"pull", "container-pull"},       {"read-only", "container-readonly"},
         {"workdir", "container-workdir"},
     };
     const char *name = use->option->name;
@@ -70,7 +72,8 @@ static void add_variable(const CliUse *use)
     if (!*name || strchr(name, ','))
         cli_die(EXIT_FAILURE, "--env: \"%s\" is no variable's name", name);
     if (value)
-        arena_append(request->arena, request, variables, arena_printf(request->arena, "%s=%s", name, value));
+        arena_append(request->arena, request, variables,
+                     arena_printf(request->arena, "%s=%s", name, value));
     add_option(request, "container-env", name);
 }
 
@@ -90,14 +93,21 @@ static void set_gpus(const CliUse *use)
 
 static void refuse_option(const CliUse *use)
 {
-    cli_die(EXIT_FAILURE, "--%s is not supported: a container has no more rights than you, and its ports are the node's", use->option->name);
+    cli_die(EXIT_FAILURE,
+            "--%s is not supported: a container has no more rights than you, and its ports are the "
+            "node's",
+            use->option->name);
 }
 
 #define AT(field) offsetof(struct request, field)
-#define PASSED(name, letter, value, text) {name, letter, CLI_VALUE, pass_on, 0, value, .help = text}
+#define PASSED(name, letter, value, text)                        \
+    {                                                            \
+        name, letter, CLI_VALUE, pass_on, 0, value, .help = text \
+    }
 
 static const CliOption common_options[] = {
-    {"env", 'e', CLI_VALUE, add_variable, 0, "NAME[=VALUE]", .help = "set a variable, or pass yours"},
+    {"env", 'e', CLI_VALUE, add_variable, 0, "NAME[=VALUE]",
+     .help = "set a variable, or pass yours"},
     {"interactive", 'i', CLI_FLAG, cli_set_true, AT(has_input), .help = "pass standard input"},
     {"tty", 't', CLI_FLAG, cli_set_true, AT(has_terminal), .help = "give it a terminal"},
     {"user", 'u', CLI_VALUE, set_user, 0, "root", .help = "appear as root, with your own rights"},
@@ -108,14 +118,17 @@ static const CliOption common_options[] = {
 };
 
 static const CliOption run_options[] = {
-    {"detach", 'd', CLI_FLAG, cli_set_true, AT(detaches), .help = "only queue it, and print the job's id"},
-    {"entrypoint", 0, CLI_VALUE, cli_set_text, AT(entrypoint), "PROGRAM", .help = "in place of the image's"},
+    {"detach", 'd', CLI_FLAG, cli_set_true, AT(detaches),
+     .help = "only queue it, and print the job's id"},
+    {"entrypoint", 0, CLI_VALUE, cli_set_text, AT(entrypoint), "PROGRAM",
+     .help = "in place of the image's"},
     {"name", 0, CLI_VALUE, cli_set_text, AT(name), "NAME", .help = "name the job"},
     PASSED("network", 0, "host|account[,NAME...]", "networks to attach"),
     PASSED("pull", 0, "missing|always|never", "when to ask the registry"),
     {"read-only", 0, CLI_FLAG, pass_on, .help = "let nothing of the image be written"},
     {"rm", 0, CLI_FLAG, cli_need_nothing, .help = "remove it at its end, as is always done"},
-    {"volume", 'v', CLI_VALUE, add_volume, 0, "SOURCE:TARGET[:ro]", .help = "mount a path of the node"},
+    {"volume", 'v', CLI_VALUE, add_volume, 0, "SOURCE:TARGET[:ro]",
+     .help = "mount a path of the node"},
     {"publish", 'p', CLI_VALUE, refuse_option, .help = NULL},
     PASSED("account", 'A', "NAME", "charge this account"),
     PASSED("cpus", 'c', "N", "CPUs for each task"),
@@ -126,7 +139,8 @@ static const CliOption run_options[] = {
     PASSED("partition", 0, "NAME", "run in this partition"),
     PASSED("qos", 0, "NAME", "run under this QOS"),
     PASSED("time", 0, "TIME", "time limit"),
-    {"job-option", 'o', CLI_VALUE, pass_whole, 0, "WORD", .help = "any other option of srun or, with -d, sbatch"},
+    {"job-option", 'o', CLI_VALUE, pass_whole, 0, "WORD",
+     .help = "any other option of srun or, with -d, sbatch"},
     {0},
 };
 
@@ -157,9 +171,20 @@ static const CliCommand exec_command = {
  * and the logins. */
 static char **choose_environment(struct request *request, const char *commands)
 {
-    static const char *const kept[] = {
-        "CRANE_CLUSTER", "SLURM_CONF", "SLURM_CONF_SERVER", "HOME", "USER", "LOGNAME", "TERM", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR",
-        "XDG_STATE_HOME", "DOCKER_CONFIG", "ENROOT_CONFIG_PATH", "REGISTRY_AUTH_FILE", NULL};
+    static const char *const kept[] = {"CRANE_CLUSTER",
+                                       "SLURM_CONF",
+                                       "SLURM_CONF_SERVER",
+                                       "HOME",
+                                       "USER",
+                                       "LOGNAME",
+                                       "TERM",
+                                       "XDG_CONFIG_HOME",
+                                       "XDG_RUNTIME_DIR",
+                                       "XDG_STATE_HOME",
+                                       "DOCKER_CONFIG",
+                                       "ENROOT_CONFIG_PATH",
+                                       "REGISTRY_AUTH_FILE",
+                                       NULL};
     char **environment = g_environ_setenv(NULL, "PATH", commands, true);
     for (const char *const *name = kept; *name; name++)
         if (getenv(*name))
@@ -209,10 +234,14 @@ static G_GNUC_NORETURN void detach(struct request *request, char **command)
     if (request->has_input || request->has_terminal)
         cli_warning("-i and -t have no effect with -d");
     g_autofree char *launcher = install_path("bin/srun");
-    arena_append(request->arena, request, variables, arena_strdup(request->arena, "SBATCH_OUTPUT=ccon-%j.out"));
+    arena_append(request->arena, request, variables,
+                 arena_strdup(request->arena, "SBATCH_OUTPUT=ccon-%j.out"));
     add_option(request, "parsable", NULL);
     add_option(request, "container-steps-only", NULL);
-    add_option(request, "wrap", arena_printf(request->arena, "exec %s -- %s", quote_words(request->arena, (char *[]){launcher, NULL}), quote_words(request->arena, command)));
+    add_option(request, "wrap",
+               arena_printf(request->arena, "exec %s -- %s",
+                            quote_words(request->arena, (char *[]){launcher, NULL}),
+                            quote_words(request->arena, command)));
     become(request, "sbatch");
 }
 
@@ -237,7 +266,9 @@ int ccon_run(Arena *arena, int argc, char **argv)
     add_option(&request, "container-image", argv[first]);
     char **command = choose_command(&request, argv + first + 1);
     add_option(&request, "job-name", request.name);
-    add_option(&request, "comment", arena_printf(arena, CCON_COMMENT "%.200s", **command ? quote_words(arena, command) : ""));
+    add_option(
+        &request, "comment",
+        arena_printf(arena, CCON_COMMENT "%.200s", **command ? quote_words(arena, command) : ""));
     if (!request.entrypoint)
         add_option(&request, "container-entrypoint", NULL);
     if (request.detaches)

@@ -53,7 +53,9 @@ int ccon_stop(Arena *arena, int argc, char **argv)
     char **ids = arena_new(arena, char *, argc);
     for (int i = first; i < argc; i++) {
         const JobRow *job = ccon_find_job(cluster, argv[i]);
-        ids[i] = job->array_id && g_ascii_isdigit(*argv[i]) ? argv[i] : arena_printf(arena, "%u", job->array_id ? job->array_id : job->id);
+        ids[i] = job->array_id && g_ascii_isdigit(*argv[i])
+                     ? argv[i]
+                     : arena_printf(arena, "%u", job->array_id ? job->array_id : job->id);
         if (ccon_is_live(job) && !cancel(ids[i]))
             status = EXIT_FAILURE;
     }

@@ -5,7 +5,8 @@
 #include "compat/slurm/syntax/container.h"
 #include "model/container.h"
 
-#define INSIDE_COMMANDS "bjobs,bkill,blaunch,bsub,crane,sacct,sbatch,scancel,scontrol,sinfo,squeue,srun,sstat"
+#define INSIDE_COMMANDS \
+    "bjobs,bkill,blaunch,bsub,crane,sacct,sbatch,scancel,scontrol,sinfo,squeue,srun,sstat"
 
 static bool load_mounts(struct conf_load *load, const struct conf_value *value,
                         ContainerPolicy *policy, GError **error)
@@ -26,8 +27,10 @@ static bool load_network(struct conf_load *load, struct conf_values values, Cont
 {
     const char *kind = conf_text(values, "ContainerNetwork");
     policy->account_networks = !g_ascii_strcasecmp(kind, "account");
-    policy->network_dir = conf_path_beside(load->arena, load->file->path, conf_text(values, "ContainerNetworkDir"));
-    policy->plugin_dirs = conf_split(load->arena, conf_text(values, "ContainerPluginDirs"), &policy->n_plugin_dirs);
+    policy->network_dir =
+        conf_path_beside(load->arena, load->file->path, conf_text(values, "ContainerNetworkDir"));
+    policy->plugin_dirs =
+        conf_split(load->arena, conf_text(values, "ContainerPluginDirs"), &policy->n_plugin_dirs);
     return policy->account_networks || !g_ascii_strcasecmp(kind, "host") ||
            conf_fail(error, conf_given(values, "ContainerNetwork")->place,
                      "ContainerNetwork is host or account, not %s", kind);
@@ -49,7 +52,8 @@ bool conf_load_containers(struct conf_load *load, struct conf_values values, GEr
     policy->cgroup_parent = conf_text(values, "ContainerCgroupParent");
     policy->mounts_home = conf_number(values, "ContainerMountHome");
     policy->devices = conf_split(arena, conf_text(values, "ContainerDevices"), &policy->n_devices);
-    policy->shared_images = conf_split(arena, conf_text(values, "ContainerSharedImages"), &policy->n_shared_images);
+    policy->shared_images =
+        conf_split(arena, conf_text(values, "ContainerSharedImages"), &policy->n_shared_images);
     policy->commands = conf_split(arena, INSIDE_COMMANDS, &policy->n_commands);
     return load_mounts(load, conf_given(values, "ContainerMounts"), policy, error) &&
            load_network(load, values, policy, error);

@@ -46,8 +46,9 @@ static void report_pyxis(struct conf_load *load, struct conf_place place, bool i
     for (const char *word; (word = strtok_r(NULL, " \t\r", &arguments));)
         for (size_t i = 0; i < G_N_ELEMENTS(differences); i++)
             if (!g_ascii_strcasecmp(word, differences[i][0]))
-                conf_report(load, (struct conf_finding){place, "Pyxis", differences[i][0],
-                                                        CONF_UNSUPPORTED, false, differences[i][1]});
+                conf_report(load,
+                            (struct conf_finding){place, "Pyxis", differences[i][0],
+                                                  CONF_UNSUPPORTED, false, differences[i][1]});
 }
 
 static bool is_pyxis(const char *verb, const char *path)

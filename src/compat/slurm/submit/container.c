@@ -14,7 +14,8 @@ static void apply(JobOptions *options, const CliUse *use)
         spec->extras = arena_message(options->arena, &job_extras__descriptor);
     if (!spec->extras->container)
         spec->extras->container = arena_message(options->arena, &container__descriptor);
-    if (!slurm_container_apply(options->arena, spec->extras->container, name, value, spec->work_dir, &error))
+    if (!slurm_container_apply(options->arena, spec->extras->container, name, value, spec->work_dir,
+                               &error))
         cli_die(options->failure_status, "--%s: %s", name, error->message);
     const char *caveat = slurm_container_caveat(name, value);
     if (caveat && !options->quiet && use == job_options_find(options, name))
@@ -33,9 +34,11 @@ void job_settle_container(JobOptions *options)
 void job_warn_of_missing_image(const JobOptions *options, const JobSpec *job)
 {
     const Container *own = container_of_job(&options->spec);
-    if (!own || own->declined || container_is_wanted(own) || container_is_wanted(container_of_job(job)))
+    if (!own || own->declined || container_is_wanted(own) ||
+        container_is_wanted(container_of_job(job)))
         return;
     for (const CliUse *use = options->uses; use < options->uses + options->n_uses; use++)
         if (slurm_is_container_option(use->option->name) && use->source != CLI_FROM_VARIABLE)
-            cli_warning("--%s has no effect without --container-image or --container-name", use->option->name);
+            cli_warning("--%s has no effect without --container-image or --container-name",
+                        use->option->name);
 }

@@ -93,7 +93,10 @@ bool slurm_image_parse(Arena *arena, const char *text, Container *container, GEr
     if (!*copy)
         return fail(error, "no image is named");
     if (is_file(copy) || strstr(copy, "://"))
-        return fail(error, "%s is not in a registry: push it to one, or run it with Apptainer or Podman in the job", text);
+        return fail(error,
+                    "%s is not in a registry: push it to one, or run it with Apptainer or Podman "
+                    "in the job",
+                    text);
     struct image_name name = {0};
     split_image(copy, &name);
     const char *fault = find_fault(&name);
@@ -120,8 +123,9 @@ static char *take_part(char **rest, char separator)
 
 static bool apply_flag(ContainerMount *mount, const char *flag)
 {
-    static const char *const usual[] = {"", "bind", "rbind", "nosuid", "silent", "x-create=auto",
-                                        "x-create=dir", "x-create=file", NULL};
+    static const char *const usual[] = {"",       "bind",          "rbind",        "nosuid",
+                                        "silent", "x-create=auto", "x-create=dir", "x-create=file",
+                                        NULL};
     if (g_str_equal(flag, "ro") || g_str_equal(flag, "rw"))
         mount->read_only = flag[1] == 'o';
     else if (g_str_equal(flag, "noexec") || g_str_equal(flag, "exec"))
@@ -149,7 +153,10 @@ static bool parse_mount(Arena *arena, char *text, const char *dir, ContainerMoun
     mount->target = target && *target ? target : arena_strdup(arena, in_place);
     for (const char *flag; (flag = take_part(&text, '+'));)
         if (!apply_flag(mount, flag))
-            return fail(error, "the mount flag \"%s\" is not supported: use ro, rw, noexec, nofail, rprivate or rslave", flag);
+            return fail(error,
+                        "the mount flag \"%s\" is not supported: use ro, rw, noexec, nofail, "
+                        "rprivate or rslave",
+                        flag);
     return true;
 }
 
@@ -251,18 +258,23 @@ bool slurm_container_apply(Arena *arena, Container *container, const char *name,
 {
     const char *what = strstr(name, PREFIX) + strlen(PREFIX);
     if (!value)
-        apply_switch(container, what, g_str_has_prefix(name, "no-") ? CONTAINER__SWITCH__OFF : CONTAINER__SWITCH__ON);
-    return (!value || apply_value(arena, container, what, arena_strdup(arena, value), dir, error)) &&
+        apply_switch(container, what,
+                     g_str_has_prefix(name, "no-") ? CONTAINER__SWITCH__OFF
+                                                   : CONTAINER__SWITCH__ON);
+    return (!value ||
+            apply_value(arena, container, what, arena_strdup(arena, value), dir, error)) &&
            container_check(container, error);
 }
 
 const char *slurm_container_caveat(const char *name, const char *value)
 {
     if (g_str_equal(name, PREFIX "writable"))
-        return "the image's files keep their owners, so you can write only in /, /tmp, your home and the image's working directory";
+        return "the image's files keep their owners, so you can write only in /, /tmp, your home "
+               "and the image's working directory";
     if (g_str_equal(name, PREFIX "unshare"))
         return "this has no effect: for a network of its own, ask for the account's";
     if (g_str_equal(name, PREFIX "name") && strchr(value, ':'))
-        return "the flags after the name have no effect: the container is joined if it exists, and otherwise made";
+        return "the flags after the name have no effect: the container is joined if it exists, and "
+               "otherwise made";
     return NULL;
 }

@@ -29,7 +29,8 @@ static void test_images(void)
         g_assert_cmpstr(container.image, ==, cases[i][1]);
         g_assert_cmpstr(container.registry_user, ==, cases[i][2]);
     }
-    static const char *const bad[] = {"", "./a", "a.sqsh", "dockerd://a", "Debian", "a:", "#a", "a b", "a@sha256:1"};
+    static const char *const bad[] = {"",   "./a", "a.sqsh", "dockerd://a", "Debian",
+                                      "a:", "#a",  "a b",    "a@sha256:1"};
     for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
         g_assert_false(slurm_image_parse(arena, bad[i], &(Container)CONTAINER__INIT, NULL));
 }
@@ -43,7 +44,8 @@ static void test_a_full_name_stays_as_it_is(void)
     for (unsigned round = 0; round < ROUNDS; round++) {
         const char *text = "";
         for (int left = g_rand_int_range(random, 1, 7); left; left--)
-            text = arena_printf(arena, "%s%s", text, parts[g_rand_int(random) % G_N_ELEMENTS(parts)]);
+            text =
+                arena_printf(arena, "%s%s", text, parts[g_rand_int(random) % G_N_ELEMENTS(parts)]);
         Container first = CONTAINER__INIT, second = CONTAINER__INIT;
         if (!slurm_image_parse(arena, text, &first, NULL))
             continue;
@@ -58,7 +60,8 @@ static void test_mounts(void)
 {
     g_autoptr(Arena) arena = arena_create();
     Container parsed = CONTAINER__INIT;
-    g_assert_true(slurm_mounts_parse(arena, "/a, ./b,,/c\\,d\\:e:/f:ro+rslave+noexec,tmpfs:/t,", "/here", &parsed, NULL));
+    g_assert_true(slurm_mounts_parse(arena, "/a, ./b,,/c\\,d\\:e:/f:ro+rslave+noexec,tmpfs:/t,",
+                                     "/here", &parsed, NULL));
     g_assert_cmpuint(parsed.n_mounts, ==, 4);
     ContainerMount **mounts = parsed.mounts;
     g_assert_cmpstr(mounts[0]->target, ==, "/a");
@@ -71,7 +74,8 @@ static void test_mounts(void)
     g_assert_false(slurm_mounts_parse(arena, ":/b", "/", &parsed, NULL));
 }
 
-static const char *find_password(Arena *arena, const char *image, const char *user, const char *text)
+static const char *find_password(Arena *arena, const char *image, const char *user,
+                                 const char *text)
 {
     struct login_search search = {.arena = arena, .image = image, .user = user};
     g_autoptr(GError) error = NULL;
@@ -82,12 +86,14 @@ static const char *find_password(Arena *arena, const char *image, const char *us
 
 static void test_logins(void)
 {
-    static const char json[] = "\xef\xbb\xbf{\"auths\": {\r\n"
-                               "\"https://index.docker.io/v1/\": {\"auth\": \"dTpodTpi\"},\r\n"
-                               "\"r.io/team\": {\"username\": \"t\", \"password\": \"team\"},\r\n"
-                               "\"R.io\": {\"username\": \"u\", \"password\": \"all\"}, \"e.io\": {}}}";
-    static const char netrc[] = "# mine\r\nmachine auth.docker.io login u password hub\r\n\r\n"
-                                "MACHINE r.io\n login a\tpassword \"one two\"\nmachine r.io login b password b#";
+    static const char json[] =
+        "\xef\xbb\xbf{\"auths\": {\r\n"
+        "\"https://index.docker.io/v1/\": {\"auth\": \"dTpodTpi\"},\r\n"
+        "\"r.io/team\": {\"username\": \"t\", \"password\": \"team\"},\r\n"
+        "\"R.io\": {\"username\": \"u\", \"password\": \"all\"}, \"e.io\": {}}}";
+    static const char netrc[] =
+        "# mine\r\nmachine auth.docker.io login u password hub\r\n\r\n"
+        "MACHINE r.io\n login a\tpassword \"one two\"\nmachine r.io login b password b#";
     static const char *const cases[][4] = {
         {json, "docker.io/library/a:1", "", "hu:b"},
         {json, "r.io/team/a:1", "", "team"},
@@ -106,7 +112,8 @@ static void test_logins(void)
     };
     g_autoptr(Arena) arena = arena_create();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        g_assert_cmpstr(find_password(arena, cases[i][1], cases[i][2], cases[i][0]), ==, cases[i][3]);
+        g_assert_cmpstr(find_password(arena, cases[i][1], cases[i][2], cases[i][0]), ==,
+                        cases[i][3]);
 }
 
 int main(int argc, char **argv)

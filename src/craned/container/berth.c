@@ -1,17 +1,16 @@
 #include "craned/container/berth.h"
 
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "craned/container/image.h"
 #include "craned/container/inside.h"
 #include "craned/container/pod.h"
 #include "util/error.h"
+#include "util/process.h"
 
-/* It holds the Berth, is locked while that is made, and is the container's mark. */
+/* It holds the Berth, and is locked while that is made. */
 static const char *name_record(const struct pod_keeper *keeper)
 {
     return arena_printf(keeper->arena, "container-%s", keeper->order->name);
@@ -47,8 +46,8 @@ static bool start_container(const struct pod_keeper *keeper, Berth *berth, GErro
         return fail(error, "the job has no container named %s on the node, and no image is given",
                     wanted->name);
     const char *pod = image_obtain(keeper, &image, error) ? provide_pod(keeper, error) : NULL;
-    if (!pod || !runtime_run_container(&keeper->runtime, keeper->order, pod, image.id,
-                                       home_path(home, name_record(keeper)), berth, error))
+    if (!pod ||
+        !runtime_run_container(&keeper->runtime, keeper->order, pod, image.id, berth, error))
         return false;
     berth->image = image.settings;
     return (!*wanted->name || home_write_text(home, POD_LASTING_FILE, "", error)) &&
@@ -68,30 +67,24 @@ const Berth *berth_obtain(const struct pod_keeper *keeper, GError **error)
     return berth;
 }
 
-static bool bears_mark(const struct pod_keeper *keeper, int process)
+static bool is_holder(const Berth *berth, int process)
 {
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-    struct stat seen, own;
-    int root = openat(process, "root", O_PATH | O_CLOEXEC);
-    int mark = (int)syscall(SYS_openat2, root, &INSIDE_MARK[1], &how, sizeof how);
-    bool same = fstat(mark, &seen) == 0 &&
-                fstatat(keeper->home.fd, name_record(keeper), &own, 0) == 0 &&
-                seen.st_dev == own.st_dev && seen.st_ino == own.st_ino;
-    close(mark);
-    close(root);
-    return same;
+    struct statx program;
+    g_autofree char *path = g_strconcat("root", berth->holder, NULL);
+    return process_belongs_to((pid_t)berth->pid, INSIDE_HOLDER_ID) &&
+           statx(process, path, AT_SYMLINK_NOFOLLOW, STATX_TYPE, &program) == 0 &&
+           (program.stx_attributes & STATX_ATTR_MOUNT_ROOT);
 }
 
 /* Its process may have been killed, and the id given to another. */
 int berth_open_mounts(const struct pod_keeper *keeper, const Berth *berth, GError **error)
 {
     int process = open(arena_printf(keeper->arena, "/proc/%u", berth->pid), O_PATH | O_CLOEXEC);
-    int mounts = bears_mark(keeper, process) ? openat(process, "ns/mnt", O_RDONLY | O_CLOEXEC) : -1;
+    int mounts = is_holder(berth, process) ? openat(process, "ns/mnt", O_RDONLY | O_CLOEXEC) : -1;
     close(process);
     if (mounts < 0)
         g_set_error(error, CRANE_ERROR, 0,
-                    "the container has ended or lacks " INSIDE_MARK
-                    ", or its process, %u, is not in this node's namespace",
+                    "the container's process, %u, has ended or is out of the agent's sight",
                     berth->pid);
     return mounts;
 }

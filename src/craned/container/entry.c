@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <linux/capability.h>
 #include <sched.h>
 #include <signal.h>
@@ -29,8 +30,18 @@ static bool set_capabilities(uint32_t set)
     return syscall(SYS_capset, &header, data) == 0;
 }
 
+/* libc reads GCONV_PATH once. Were that after the job's variables are set, the wording of an error
+ * could load the owner's code into a process that still has capabilities. */
+static void settle_converters(void)
+{
+    iconv_t converter = iconv_open("UTF-8", "ASCII");
+    if ((intptr_t)converter != -1)
+        iconv_close(converter);
+}
+
 bool entry_prepare(int door, bool has_service_fd)
 {
+    settle_converters();
     if (dup2(door, POD_DOOR_FD) < 0 || fcntl(POD_DOOR_FD, F_SETFD, FD_CLOEXEC) < 0)
         return false;
     if (!has_service_fd)

@@ -1,5 +1,5 @@
 /* crane-inside: the one program that Crane brings into a container. It is static, as it must run
- * in any image, and never has more rights than the job's owner. */
+ * in any image, and is never root. */
 #include "craned/container/inside.h"
 
 #include <errno.h>
@@ -13,7 +13,6 @@
 
 #include "craned/container/porter.h"
 
-/* It is outside the job's cgroups, so the owner must not be able to trace it. */
 static noreturn void hold(void)
 {
     prctl(PR_SET_DUMPABLE, 0);
@@ -45,7 +44,7 @@ static int run_as_root(char **words)
 
 int main(int argc, char **argv)
 {
-    if (argc && strcmp(basename(*argv), basename(INSIDE_PROGRAM)) != 0)
+    if (argc && !strstr(basename(*argv), INSIDE_NAME))
         porter_call(basename(*argv), argv + 1);
     if (argc == 2 && strcmp(argv[1], INSIDE_HOLD) == 0)
         hold();

@@ -3,9 +3,14 @@
 
 #define INSIDE_SOURCE "lib/crane/crane-inside"
 
+/* The container's own process is outside the job's cgroups, and sees the image's device files. So
+ * it has an id that no user has, and a path that ends at random, which no image can cover. */
+#define INSIDE_HOLDER_ID 65535
+#define INSIDE_HOLDER_PREFIX "/.crane-inside-"
+
+#define INSIDE_NAME "crane-inside"
 #define INSIDE_DIR "/.crane"
-#define INSIDE_PROGRAM INSIDE_DIR "/crane-inside"
-#define INSIDE_MARK INSIDE_DIR "/mark" /* shows that a process is in the container */
+#define INSIDE_PROGRAM INSIDE_DIR "/" INSIDE_NAME
 #define INSIDE_COMMANDS INSIDE_DIR "/bin"
 #define INSIDE_SOCKET INSIDE_DIR "/porter"
 

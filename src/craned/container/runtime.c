@@ -166,15 +166,13 @@ static Cri__Number *make_number(const struct runtime *runtime, int64_t value)
     return number;
 }
 
-static Cri__ContainerConfig__Security *restrain(const struct runtime *runtime,
-                                                const PodOrder *order)
+static Cri__ContainerConfig__Security *restrain(const struct runtime *runtime)
 {
     Cri__ContainerConfig__Security *security = NEW(runtime, container_config__security);
     security->capabilities = NEW(runtime, container_config__capabilities);
     arena_append(runtime->arena, security->capabilities, dropped, "ALL");
     security->namespaces = share_namespaces(runtime);
-    security->uid = make_number(runtime, order->uid);
-    security->gid = make_number(runtime, order->gid);
+    security->uid = security->gid = make_number(runtime, INSIDE_HOLDER_ID);
     security->no_new_privileges = true;
     return security;
 }
@@ -191,7 +189,7 @@ static void add_mount(const struct runtime *runtime, Cri__ContainerConfig *confi
 
 static Cri__ContainerConfig *describe_container(const struct runtime *runtime,
                                                 const PodOrder *order, const char *image,
-                                                const char *mark)
+                                                char *holder)
 {
     g_autofree char *program = install_path(INSIDE_SOURCE);
     Cri__ContainerConfig *config = NEW(runtime, container_config);
@@ -199,13 +197,12 @@ static Cri__ContainerConfig *describe_container(const struct runtime *runtime,
     config->metadata->name = order->name;
     config->metadata->attempt = getpid(); /* a killed keeper may have left one of this name */
     config->image = make_id(runtime, image);
-    arena_append(runtime->arena, config, command, INSIDE_PROGRAM);
+    arena_append(runtime->arena, config, command, holder);
     arena_append(runtime->arena, config, command, INSIDE_HOLD);
     config->work_dir = "/";
-    add_mount(runtime, config, program, INSIDE_PROGRAM);
-    add_mount(runtime, config, mark, INSIDE_MARK);
+    add_mount(runtime, config, program, holder);
     config->platform = NEW(runtime, container_config__platform);
-    config->platform->security = restrain(runtime, order);
+    config->platform->security = restrain(runtime);
     return config;
 }
 
@@ -224,11 +221,13 @@ static bool find_process(const struct runtime *runtime, Berth *berth, GError **e
 }
 
 bool runtime_run_container(const struct runtime *runtime, const PodOrder *order, const char *pod,
-                           const char *image, const char *mark, Berth *berth, GError **error)
+                           const char *image, Berth *berth, GError **error)
 {
+    g_autofree char *unforeseen = g_uuid_string_random();
+    berth->holder = arena_printf(runtime->arena, INSIDE_HOLDER_PREFIX "%s", unforeseen);
     Cri__CreateContainer *request = NEW(runtime, create_container);
     request->pod = (char *)pod;
-    request->config = describe_container(runtime, order, image, mark);
+    request->config = describe_container(runtime, order, image, berth->holder);
     request->pod_config = describe_pod(runtime, order);
     const Cri__Id *made =
         call(runtime, RUNTIME "CreateContainer", request, &cri__id__descriptor, error);

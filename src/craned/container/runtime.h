@@ -32,9 +32,9 @@ const Cri__Downloads *runtime_list_downloads(const struct runtime *runtime);
 /* Returns its id. */
 const char *runtime_run_pod(const struct runtime *runtime, const PodOrder *order, GError **error);
 
-/* Starts one that only waits, with the file `mark` on INSIDE_MARK, and sets its id and process. */
+/* Starts one that only waits, and fills in all of the berth but its image. */
 bool runtime_run_container(const struct runtime *runtime, const PodOrder *order, const char *pod,
-                           const char *image, const char *mark, Berth *berth, GError **error);
+                           const char *image, Berth *berth, GError **error);
 
 bool runtime_remove_container(const struct runtime *runtime, const char *id, GError **error);
 

@@ -29,7 +29,8 @@ def test_a_job_on_two_nodes_has_a_pod_on_each(site):
     script, *tasks = site.read("out").splitlines()
     assert script == "0 n1 plain alice"
     assert sorted(tasks) == [f"{rank} n{1 + rank // 2} plain alice" for rank in range(4)]
-    assert "ExitCode=3:0" in site.out("scontrol", "show", "job", job)
+    shown = site.out("scontrol", "show", "job", job)
+    assert "ExitCode=3:0" in shown and f"ContainerImage={site.image}" in shown
 
 
 @essential

@@ -109,12 +109,13 @@ def test_mpi_across_pods(site, library, network):
 def test_torchrun_across_pods(site):
     site.write("train.py", TORCH)
     launch = "/usr/bin/python3 -m torch.distributed.run --nnodes=2 --nproc_per_node=2"
+    launch += " --redirects=1 --tee=1"  # without which Debian 12's fails under its own Python
     script = f"""
         first=$(scontrol show hostnames | head -n1)
         srun sh -c "exec {launch} --node_rank=\\$SLURM_NODEID --master_addr=$first train.py" """
     options = ("-N2", "--mem=2000", OWN, f"--container-mounts={SYSTEM}")
     site.batch(script, "-W", *options, env={"OMP_NUM_THREADS": "1"}, timeout=600)
-    assert sorted(site.read("out").splitlines()) == [f"rank {r} of 4 sum 10" for r in range(4)]
+    assert sorted(re.findall(r"rank (\d) of 4 sum 10", site.read("out"))) == list("0123")
 
 
 def test_an_accounts_network_spans_machines(depot):

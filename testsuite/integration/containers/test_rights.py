@@ -86,6 +86,9 @@ def test_an_images_devices_and_user_give_nothing(site):
     assert "uid=62001(alice) gid=62001(alice) groups=62001(alice),62100(physics)" in done.stdout
     assert "/zero: Permission denied" in done.stderr
     assert "nosuid,nodev" in done.stdout
+    script = "for p in $(ps -o pid,args | awk '/inside-.* hol[d]/ {print $1}'); do"
+    done = site.sh(f"{script} head -c1 /proc/$p/root/zero; done", f"--container-image={image}")
+    assert done.stdout == "" and "root/zero: Permission denied" in done.stderr
 
 
 def test_appearing_as_root_changes_no_right(site, bobs):

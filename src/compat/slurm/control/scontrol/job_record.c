@@ -8,6 +8,7 @@
 #include "compat/slurm/view/digits.h"
 #include "compat/slurm/view/states.h"
 #include "compat/slurm/view/step_view.h"
+#include "model/container.h"
 #include "util/ranges.h"
 
 static void append_user(const JobView *job, GString *out)
@@ -54,6 +55,12 @@ static void append_container(const JobView *job, GString *out)
     if (*bundle || *id)
         g_string_append_printf(out, "%s ContainerID=%s", *bundle ? bundle : "(null)",
                                *id ? id : "(null)");
+}
+
+static void append_image(const JobView *job, GString *out)
+{
+    if (container_of_job(job->spec))
+        g_string_append(out, container_of_job(job->spec)->image);
 }
 
 static void append_node_count(const JobView *job, GString *out)
@@ -300,6 +307,7 @@ static const Item request[] = {
     ITEM("MailUser", CALL(append_mail), NEW_LINE | IF_SET),
     ITEM("NtasksPerTRES", CALL(append_tasks_per_gpu), NEW_LINE | IF_SET),
     ITEM("Container", CALL(append_container), NEW_LINE | IF_SET),
+    ITEM("ContainerImage", CALL(append_image), NEW_LINE | IF_SET),
     ITEM("SELinuxContext", JOB(annex, security_context), NEW_LINE | IF_SET),
     ITEM("", NO_TEXT, NEW_LINE),
     {0},

@@ -67,13 +67,13 @@ static bool is_left_over(const struct pods *pods, const char *name)
     return is_idle && (!lasts || has_network);
 }
 
-/* The first sweep also finds the pods of a spool that was lost. */
+/* The first sweep also finds the pods of a spool that was lost. A node that has run no container
+ * leaves the runtime alone. */
 static void inspect(uv_timer_t *timer)
 {
     struct pods *pods = timer->data;
-    const ContainerPolicy *policy = pods->node->policy->containers;
-    bool is_due = !pods->has_swept && policy && access(policy->runtime, F_OK) == 0;
     g_autoptr(GDir) homes = g_dir_open(pods->dir, 0, NULL);
+    bool is_due = homes && !pods->has_swept;
     for (const char *name; homes && (name = g_dir_read_name(homes));) {
         if (!is_left_over(pods, name))
             continue;

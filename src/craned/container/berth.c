@@ -98,9 +98,8 @@ void berth_release(const struct pod_keeper *keeper)
 }
 
 /* A keeper may have been killed before it learned its pod's id. */
-bool berth_remove_pod(const struct home *home)
+bool berth_remove_pod(const struct home *home, const char *socket)
 {
-    const char *socket = (const char *)home_read(home, HOME_RUNTIME_FILE).data;
     if (!*socket)
         return true;
     struct runtime runtime = {home->arena, socket, home->spool_dir};

@@ -12,5 +12,5 @@ int berth_open_mounts(const struct pod_keeper *keeper, const Berth *berth, GErro
 /* Removes the run's container, unless it is shared. */
 void berth_release(const struct pod_keeper *keeper);
 
-/* For whoever has seized the home. False if the runtime may still have the pod. */
-bool berth_remove_pod(const struct home *home);
+/* The socket is that of the runtime that may have it, or empty. False if it may still be there. */
+bool berth_remove_pod(const struct home *home, const char *socket);

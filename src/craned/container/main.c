@@ -113,7 +113,8 @@ static void refuse_tasks(const struct pod_keeper *keeper, const char *cause)
 /* If the runtime does not answer the home stays, and the agent has it tried again. */
 static void clear_pod(const struct home *home)
 {
-    if (!home_has(home, POD_LASTING_FILE) && berth_remove_pod(home))
+    const char *socket = (const char *)home_read(home, HOME_RUNTIME_FILE).data;
+    if (!home_has(home, POD_LASTING_FILE) && berth_remove_pod(home, socket))
         home_remove(home);
 }
 
@@ -121,7 +122,7 @@ static void clear_pod(const struct home *home)
 static void leave(struct pod_keeper *keeper)
 {
     struct home *home = &keeper->home;
-    bool is_last = home_seize(home);
+    bool is_lost = !home_has(home, "."), is_last = home_seize(home);
     if (is_last)
         network_remove(home);
     close(POD_LINK_FD);
@@ -129,6 +130,8 @@ static void leave(struct pod_keeper *keeper)
         berth_release(keeper);
     if (is_last)
         clear_pod(home);
+    if (is_lost)
+        berth_remove_pod(home, keeper->order->policy->runtime);
 }
 
 static int keep(Arena *arena)

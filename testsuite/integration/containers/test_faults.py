@@ -88,17 +88,20 @@ def test_no_pod_leaks(site, victims):
     assert "veth" not in site.out("ip", "link")
 
 
-def test_the_pods_of_a_lost_spool_are_removed(depot):
+@pytest.mark.parametrize("keeper_lives", [True, False])
+def test_the_pods_of_a_lost_spool_are_removed(depot, keeper_lives):
     with Site(depot) as site:
         site.up()
         site.batch("echo begun; sleep 1000", "--no-requeue", "-wn1")
         site.wait_file("out")
         site.kill("n1")
-        for pid in processes_of(site, "crane-pod"):
+        for pid in [] if keeper_lives else processes_of(site, "crane-pod"):
             os.kill(pid, signal.SIGKILL)
         shutil.rmtree(site.state / "nodes" / "n1")
-        assert depot.runtime.containers()
-        site.up()
+        if not keeper_lives:
+            assert depot.runtime.containers()
+            site.up()
+            site.said("true", "-wn1")
         wait_until(lambda: not depot.runtime.containers())
 
 

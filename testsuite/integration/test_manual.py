@@ -78,7 +78,7 @@ def complete(place, line):
         ("sbatch --mem-p", "--mem-per-cpu= --mem-per-gpu="),
         ("sbatch --exclus", "--exclusive --exclusive="),
         ("sbatch job.s", ""),
-        ("bsub -c", "-c -cwd"),
+        ("bsub -cw", "-cwd"),
         ("craned --fore", "--foreground"),
         ("crane wh", "why"),
         ("crane down --can", "--cancel"),

@@ -44,7 +44,18 @@ static bool is_alias(const CliOption *row, const CliOption *previous)
     return !row->help && row->set == previous->set && row->offset == previous->offset;
 }
 
-static void grammar_init(struct grammar *grammar, const CliCommand *command)
+/* Slurm does not have Pyxis's options, so it does not offer them for "--no". */
+static bool is_out_of_reach(const CliOption *row, int argc, char **argv)
+{
+    if (!row->name || !g_str_has_prefix(row->name, "no-container-"))
+        return false;
+    for (int i = 1; i < argc; i++)
+        if (g_str_has_prefix(argv[i], "--no-c"))
+            return false;
+    return true;
+}
+
+static void grammar_init(struct grammar *grammar, const CliCommand *command, int argc, char **argv)
 {
     static const int has_arg[] = {no_argument, required_argument, optional_argument};
     static const char *const colons[] = {"", ":", "::"};
@@ -57,7 +68,7 @@ static void grammar_init(struct grammar *grammar, const CliCommand *command)
         grammar->rows[count] = row;
         if (!count || !is_alias(row, grammar->rows[count - 1]))
             code = FIRST_LONG_CODE + count;
-        if (row->name) {
+        if (row->name && !is_out_of_reach(row, argc, argv)) {
             grammar->long_rows[next - grammar->longs] = row;
             *next++ = (struct option){row->name, has_arg[row->argument], NULL, code};
         }
@@ -84,7 +95,7 @@ int cli_parse_words(const CliCommand *command, void *settings, enum cli_source s
                     char **argv)
 {
     struct grammar grammar;
-    grammar_init(&grammar, command);
+    grammar_init(&grammar, command, argc, argv);
     optind = 0;
     int code, long_index = 0;
     while ((code = getopt_long(argc, argv, grammar.letters, grammar.longs, &long_index)) != -1) {

@@ -59,6 +59,9 @@ def test_ranges_and_lists_start_small_when_the_wait_is_long(molding):
     job = molding.submit("-N1-4", "-t", "60", "--wrap", "true")
     molding.wait_state(job, "COMPLETED")
     assert "For 4 nodes it would have waited" in molding.out("crane", "why", job)
+    job = molding.submit("--mold-times=1=60,2=30", "-N2", "-t", "80", "--wrap", "true")
+    molding.wait_state(job, "COMPLETED")
+    assert molding.field(job, "%D %l") == "2 40:00"
     done = molding.run("bsub", "-K", "-n", "1,8", "-W", "60", "echo $LSB_DJOB_NUMPROC >slots")
     assert done.returncode == 0 and "Warning" not in done.stderr
     assert molding.read("slots") == "3\n"
@@ -139,14 +142,15 @@ def test_the_simulator_changes_speed_as_partners_come_and_go(make_cluster):
 
 
 @pytest.mark.parametrize(
-    "option, cluster_options",
-    [("--moldable", ["--cpus=256"]), ("--coscheduled", ["-f", EXAMPLE / "slurm.conf"])],
+    "cluster_options, opt_in",
+    [
+        (["--cpus=256"], ["--moldable=100", "--mold-efficiency=70"]),
+        (["-f", EXAMPLE / "slurm.conf"], ["--coscheduled=100"]),
+    ],
 )
-def test_each_shortens_turnaround(shell, option, cluster_options):
-    before, after = (
-        simulate(shell, "--jobs=300", "-p", "easy", *cluster_options, f"{option}={percent}")
-        for percent in (0, 100)
-    )
+def test_each_shortens_turnaround(shell, cluster_options, opt_in):
+    workload = ["--jobs=300", "-p", "easy", *cluster_options]
+    before, after = simulate(shell, *workload), simulate(shell, *workload, *opt_in)
     assert (after["jobs"], after["jobs_cut_short"]) == (300, 0)
     assert after["mean_turnaround_s"] < before["mean_turnaround_s"]
 

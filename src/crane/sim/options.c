@@ -39,6 +39,11 @@ static void set_seed(const CliUse *use)
     set_number(use, UINT32_MAX);
 }
 
+static void set_efficiency(const CliUse *use)
+{
+    set_number(use, 99);
+}
+
 static void set_share(const CliUse *use)
 {
     guint64 percent;
@@ -113,6 +118,8 @@ const CliOption sim_option_table[] = {
      .help = "from these random numbers (1)"},
     {"moldable", 0, CLI_VALUE, set_share, AT(moldable_percent), .value_name = "PERCENT",
      .help = "let so many of the jobs run at a quarter to four times their size"},
+    {"mold-efficiency", 0, CLI_VALUE, set_efficiency, AT(mold_efficiency), .value_name = "PERCENT",
+     .help = "with this MoldingEfficiency"},
     {"coscheduled", 0, CLI_VALUE, set_share, AT(coscheduled_percent), .value_name = "PERCENT",
      .help = "let so many share nodes, by the CoschedulingMatrix of --conf"},
     {"power", 0, CLI_VALUE, power_add_savings, AT(power), .value_name = "LIST",

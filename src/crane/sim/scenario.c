@@ -195,6 +195,10 @@ static void mix_forms(struct scenario *scenario, const struct sim_options *optio
                 "--coscheduled needs a --conf whose crane.conf has CoschedulingMatrix");
     if (options->moldable_percent && !policy->molding)
         policy->molding = arena_message(arena, &molding_policy__descriptor);
+    if (options->mold_efficiency && !options->moldable_percent)
+        cli_die(EXIT_MISUSE, "--mold-efficiency needs --moldable");
+    if (options->mold_efficiency)
+        policy->molding->least_efficiency = options->mold_efficiency;
     if (options->moldable_percent)
         scenario->source = arena_printf(arena, "%s, %u%% of them moldable with made-up speed-ups",
                                         scenario->source, options->moldable_percent);

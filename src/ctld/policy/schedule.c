@@ -157,7 +157,7 @@ static bool fits_at_best_size(struct pass *pass, const struct entry *entry)
 {
     struct policy *policy = pass->policy;
     struct candidate candidate = candidate_of(policy, entry, plan_consult(policy, entry));
-    candidate.is_unplanned = !plan_would_book(policy, entry, candidate.order);
+    candidate.is_unplanned = !plan_lets_wait(policy, entry);
     return spot_find_now(policy, &candidate, &pass->spot);
 }
 

@@ -336,14 +336,11 @@ uint32_t plan_consult(struct policy *policy, const struct entry *entry)
     return order_of(policy, &standing);
 }
 
-bool plan_would_book(struct policy *policy, const struct entry *entry, uint32_t order)
+bool plan_lets_wait(struct policy *policy, const struct entry *entry)
 {
     struct plan *plan = policy->plan;
-    if (!purse_has_credit(&plan->purse, policy))
-        return plan_count_bookings(plan, entry->job->id);
-    return may_claim(policy, entry) && !is_too_young(policy, entry->job) &&
-           (!plan->left_waiting || plan_count_bookings(plan, entry->job->id) ||
-            (order == UINT32_MAX && !is_full(policy) && !is_past_allowance(policy, entry)));
+    return purse_has_credit(&plan->purse, policy) ? may_claim(policy, entry)
+                                                  : plan_count_bookings(plan, entry->job->id) > 0;
 }
 
 bool plan_looks_as_far(const struct policy *policy, int64_t start)

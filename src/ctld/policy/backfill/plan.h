@@ -38,8 +38,9 @@ bool plan_is_consulted(const struct policy *policy);
 /* Plans the jobs ahead of the entry. Returns the order before which it must heed claims. */
 uint32_t plan_consult(struct policy *policy, const struct entry *entry);
 
-/* Whether it would be booked if it were left waiting. The order is plan_consult's. */
-bool plan_would_book(struct policy *policy, const struct entry *entry, uint32_t order);
+/* Whether it may pass up a start: it is booked once few enough are ahead of it, and the budget
+ * allows a search for a later one. */
+bool plan_lets_wait(struct policy *policy, const struct entry *entry);
 bool plan_looks_as_far(const struct policy *policy, int64_t start);
 
 /* Searches between these two are paid for, and take nothing from this plan's own effort. */

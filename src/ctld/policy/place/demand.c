@@ -222,9 +222,10 @@ static bool gains_by_size(const struct demand *demand)
     const Resources *resources = demand->resources;
     if (resources->max_tasks > resources->tasks)
         return resources->tasks;
-    return demand->most_nodes && demand->min_nodes < demand->max_nodes &&
-           (resources->n_size_times ||
-            !(demand->total.tasks || demand->pool_count || resources->spread));
+    if (!demand->most_nodes || resources->n_size_times)
+        return demand->most_nodes;
+    return demand->min_nodes < demand->max_nodes &&
+           !(demand->total.tasks || demand->pool_count || resources->spread);
 }
 
 void demand_init(struct demand *demand, const Resources *resources,

@@ -30,11 +30,12 @@ struct cut {
 
 static struct cut cut_socket(const NodeConfig *node, uint32_t socket)
 {
-    uint32_t per_core = node->slots / MAX(node->sockets * node->cores_per_socket, 1);
+    uint32_t cores = MAX(node->sockets * node->cores_per_socket, 1);
+    uint32_t per_core = MAX(node->slots / cores, 1);
     uint32_t per_socket = node->slots / count_sockets(node), first = socket * per_socket;
     uint32_t usable =
         MIN(node_usable_slots(node) - MIN(first, node_usable_slots(node)), per_socket);
-    return (struct cut){first, per_core ? usable / per_core / 2 * per_core : 0};
+    return (struct cut){first, node->slots >= cores ? usable / per_core / 2 * per_core : 0};
 }
 
 uint32_t halves_size(const NodeConfig *node)

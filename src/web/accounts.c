@@ -128,9 +128,11 @@ static bool list_qos(const WebCall *call, json_object *list, GError **error)
 /* Usage may be of somebody who is in no account, or no longer. */
 static json_object *line_for(const struct tree *tree, const UsageKey *key)
 {
-    const char *user = viewer_user_name(tree->call->viewer, key->uid);
     json_object *line = g_hash_table_lookup(tree->by_id, GUINT_TO_POINTER(key->association));
-    line = line ? line : g_hash_table_lookup(tree->by_name, name_of(tree, key->account, user));
+    if (line)
+        return line;
+    const char *user = viewer_user_name(tree->call->viewer, key->uid);
+    line = g_hash_table_lookup(tree->by_name, name_of(tree, key->account, user));
     if (line)
         return line;
     line = add_line(tree, key->account, user, NULL);

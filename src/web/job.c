@@ -7,6 +7,8 @@
 #include "util/ranges.h"
 #include "web/call.h"
 
+#define EXPECTED_NODES ROW_BIT(34) /* for which the controller would plan the whole queue */
+
 enum {
     MAX_SHOWN_SCRIPT_BYTES = 1 << 20
 };
@@ -47,7 +49,7 @@ const JobRow *call_find_job(WebCall *call, bool *is_live, GError **error)
     if (!call_number(call, "id", UINT32_MAX, &id, error))
         return NULL;
     ListJobs list = LIST_JOBS__INIT;
-    list.fields = ROW_ALL;
+    list.fields = ROW_ALL & ~EXPECTED_NODES;
     list.cursor = (uint32_t)id;
     list.most = 1;
     g_autoptr(GPtrArray) rows = g_ptr_array_new();

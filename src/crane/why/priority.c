@@ -1,6 +1,8 @@
 /* The jobs that are ahead of one in a partition, and the factors that put them there. */
 #include <math.h>
+#include <stdlib.h>
 
+#include "compat/slurm/cli/print.h"
 #include "crane/why/inquiry.h"
 
 enum {
@@ -47,9 +49,9 @@ static const PriorityRules *rules_of(const struct inquiry *inquiry)
 static struct rival rival_of(const struct inquiry *inquiry, const JobRow *row,
                              const char *partition)
 {
-    g_auto(GStrv) names = g_strsplit(row->partition, ",", -1);
+    g_auto(GStrv) names = row->n_priorities ? g_strsplit(row->partition, ",", -1) : NULL;
     size_t place = 0;
-    while (names[place] && !g_str_equal(names[place], partition))
+    while (names && names[place] && !g_str_equal(names[place], partition))
         place++;
     int64_t since = row->accrue_time ? row->accrue_time : INT64_MAX;
     return (struct rival){row, job_priority_in(row, place),
@@ -66,23 +68,55 @@ static int compare_rivals(const void *left, const void *right)
     return (a->row->id > b->row->id) - (a->row->id < b->row->id);
 }
 
-/* The first comes first. */
-static GArray *find_jobs_ahead(struct inquiry *inquiry, char *partition, const struct rival *own)
+/* A queue may hold millions, so only the first few are kept. */
+struct ahead {
+    struct inquiry *inquiry;
+    const char *partition;
+    const struct rival *own;
+    uint64_t count;
+    struct rival first[JOBS_COMPARED];
+};
+
+static void keep_if_among_first(struct ahead *ahead, struct rival rival)
+{
+    size_t at = MIN(ahead->count, JOBS_COMPARED);
+    ahead->count++;
+    for (; at && compare_rivals(&rival, &ahead->first[at - 1]) < 0; at--) {
+        if (at < JOBS_COMPARED)
+            ahead->first[at] = ahead->first[at - 1];
+    }
+    if (at == JOBS_COMPARED)
+        return;
+    Arena *arena = ahead->inquiry->arena;
+    ProtobufCBinaryData packed = arena_pack(arena, &rival.row->base);
+    rival.row = arena_unpack(arena, &job_row__descriptor, packed.data, packed.len);
+    ahead->first[at] = rival;
+}
+
+static void count_ahead(const GPtrArray *rows, void *arg)
+{
+    struct ahead *ahead = arg;
+    for (size_t i = 0; i < rows->len; i++) {
+        struct rival rival = rival_of(ahead->inquiry, rows->pdata[i], ahead->partition);
+        if (rival.row->reason <= REASON__PRIORITY && rival.row->id != ahead->own->row->id &&
+            compare_rivals(&rival, ahead->own) < 0)
+            keep_if_among_first(ahead, rival);
+    }
+}
+
+static struct ahead find_jobs_ahead(struct inquiry *inquiry, char *partition,
+                                    const struct rival *own)
 {
     JobFilter filter = JOB_FILTER__INIT;
     filter.partitions = &partition;
     filter.n_partitions = 1;
     filter.states = 1U << JOB_STATE__PENDING;
-    g_autoptr(GPtrArray) rows = why_list_jobs(
-        inquiry->viewer, &filter, ROW_ID | ROW_REASON | ROW_PRIORITY | ROW_PARTITION | ROW_TIMES);
-    GArray *ahead = g_array_new(false, false, sizeof(struct rival));
-    for (size_t i = 0; i < rows->len; i++) {
-        struct rival rival = rival_of(inquiry, rows->pdata[i], partition);
-        if (rival.row->reason <= REASON__PRIORITY && rival.row->id != own->row->id &&
-            compare_rivals(&rival, own) < 0)
-            g_array_append_val(ahead, rival);
-    }
-    g_array_sort(ahead, compare_rivals);
+    struct ahead ahead = {inquiry, partition, own, .count = 0};
+    g_autoptr(GError) error = NULL;
+    if (!crane_visit_jobs(inquiry->viewer->client, &filter,
+                          ROW_ID | ROW_REASON | ROW_PRIORITY | ROW_PARTITION | ROW_TIMES,
+                          &(struct page_visitor){count_ahead, &ahead}, &error))
+        cli_die(EXIT_FAILURE, "%s", error->message);
     return ahead;
 }
 
@@ -155,7 +189,7 @@ static bool say_lead(struct inquiry *inquiry, const struct rival *rival, const s
     return other.parts[FAIR_SHARE] > 0.5;
 }
 
-static void say_factors(struct inquiry *inquiry, const GArray *ahead, char *partition)
+static void say_factors(struct inquiry *inquiry, const struct ahead *ahead, char *partition)
 {
     struct makeup own = makeup_of(inquiry, inquiry->job.row, partition);
     if (!own.row)
@@ -169,8 +203,8 @@ static void say_factors(struct inquiry *inquiry, const GArray *ahead, char *part
         why_say(inquiry, "It gains no priority with age yet: its association or QOS limits how "
                          "many jobs may at once.");
     bool by_fair_share = false;
-    for (size_t i = 0; i < MIN(ahead->len, JOBS_COMPARED); i++)
-        by_fair_share |= say_lead(inquiry, &g_array_index(ahead, struct rival, i), &own, partition);
+    for (size_t i = 0; i < MIN(ahead->count, JOBS_COMPARED); i++)
+        by_fair_share |= say_lead(inquiry, &ahead->first[i], &own, partition);
     if (by_fair_share)
         why_advise(inquiry, "See the shares and past usage behind its fair share: sshare -l");
 }
@@ -184,19 +218,19 @@ void why_explain_jobs_ahead(struct inquiry *inquiry, const PartitionRow *partiti
         return;
     }
     struct rival own = rival_of(inquiry, inquiry->job.row, name);
-    g_autoptr(GArray) ahead = find_jobs_ahead(inquiry, name, &own);
-    if (ahead->len) {
-        const struct rival *first = &g_array_index(ahead, struct rival, 0);
+    struct ahead ahead = find_jobs_ahead(inquiry, name, &own);
+    if (ahead.count) {
+        const struct rival *first = ahead.first;
         const char *lead = first->priority == own.priority
                                ? "which has the same priority and came earlier"
                                : arena_printf(inquiry->arena, "with priority %u to its %u",
                                               first->priority, own.priority);
         why_say(inquiry, "It is behind %s in partition %s. The first is job %s, %s.",
-                why_count(inquiry, ahead->len, "waiting job"), name,
+                why_count(inquiry, ahead.count, "waiting job"), name,
                 why_job_id(inquiry, first->row), lead);
     } else {
         why_say(inquiry, "Jobs of higher priority are waiting for the nodes of partition %s.",
                 name);
     }
-    say_factors(inquiry, ahead, name);
+    say_factors(inquiry, &ahead, name);
 }

@@ -254,6 +254,22 @@ static GArray *named_ids(const struct matcher *matcher)
     return ids->len <= PAGE_SCANNED ? g_steal_pointer(&ids) : NULL;
 }
 
+/* Likewise, if only jobs that hold one node can pass. */
+static GArray *tenant_ids(const struct matcher *matcher)
+{
+    const JobFilter *filter = matcher->filter;
+    const uint32_t holding = 1U << JOB_STATE__RUNNING | 1U << JOB_STATE__SUSPENDED;
+    if (!matcher->nodes || g_hash_table_size(matcher->nodes) != 1 || !filter->states ||
+        (filter->states & ~holding) || filter->completing || filter->configuring)
+        return NULL;
+    GArray *ids = g_array_new(false, false, sizeof(uint32_t));
+    g_autoptr(GList) nodes = g_hash_table_get_keys(matcher->nodes);
+    FOR_EACH_TENANT (tenant, (const struct node *)nodes->data)
+        g_array_append_val(ids, tenant->job->id);
+    g_array_sort(ids, compare_ids);
+    return ids;
+}
+
 /* The first candidate at or after an id. */
 static const struct job *candidate(const struct state *state, const GArray *ids, size_t *at,
                                    uint64_t from)
@@ -307,13 +323,13 @@ static void fill_page(const struct matcher *matcher, const ListJobs *list, Arena
                       struct selection *page)
 {
     const struct state *state = matcher->server->state;
-    g_autoptr(GArray) ids = matcher->named ? named_ids(matcher) : NULL;
+    g_autoptr(GArray) ids = matcher->named ? named_ids(matcher)
+                            : list->most   ? tenant_ids(matcher)
+                                           : NULL;
     size_t at = 0;
     size_t scanned = 0;
     size_t most = list->most ? MIN(list->most, PAGE_RECORDS) : PAGE_RECORDS;
     size_t most_scanned = list->most ? SHORT_PAGE_SCANNED : PAGE_SCANNED;
-    if (list->most && matcher->nodes)
-        most_scanned /= 8; /* each job's host list is expanded */
     bool down = list->newest_first;
     for (const struct job *job =
              down ? candidate_below(state, ids, &at, list->cursor ? list->cursor : UINT32_MAX)

@@ -11,7 +11,7 @@ const details = (job) => facts([
   ["Partition", job.partition],
   ["QOS", job.qos],
   ["Submitted", moment(job.submit_time)],
-  [job.is_waiting ? "Expected start" : "Started", moment(job.start_time)],
+  [job.is_waiting ? "Begins after" : "Started", moment(job.start_time)],
   [job.has_ended ? "Ended" : "Ends by", !job.is_waiting && moment(job.end_time)],
   ["Time limit", job.time_limit ? duration(job.time_limit) : "none"],
   ["Priority", job.is_waiting && number(job.priority)],
@@ -86,7 +86,7 @@ export function jobView({ values: { id, ref }, signal, entitle }) {
   // What is costly is asked for anew only when the job has come to another stage, or seldom.
   function followStage() {
     const own = nextSignal();
-    if (job.is_live) watch(why, { name: "why", values, signal: own, every: () => (job.has_ended ? Infinity : 15000) }, explanation);
+    if (job.is_live) watch(why, { name: "why", values, signal: own, every: () => (job.has_ended ? Infinity : job.is_waiting ? 30000 : 15000) }, explanation);
     else show(why, h("p.muted", "The controller has forgotten this job. The rest is from accounting."));
     watch(steps, { name: "steps", values: (last) => ({ ...values, measure: last && 1 }), signal: own, every: () => (job.has_ended || job.is_waiting ? Infinity : 3000) }, (answer) => {
       show(usage, use(job, (stepList = answer.steps)));

@@ -22,7 +22,7 @@ function layOut(width, nodes) {
   const isNamed = Math.ceil(nodes / Math.floor(width / 88)) <= 5;
   const columns = Math.max(1, Math.floor(width / (isNamed ? 88 : side)));
   const gap = isNamed ? 6 : side > 12 ? 3 : 1;
-  const wide = (width + gap) / columns;
+  const wide = isNamed ? (width + gap) / columns : side;
   const high = isNamed ? 54 : wide;
   return { columns, wide, high, gap, isNamed, height: Math.ceil(nodes / columns) * high - gap };
 }
@@ -122,7 +122,8 @@ export function mapCard(signal) {
     const cursor = at < view.map.names.length ? at : -1;
     if (cursor !== view.cursor) draw(Object.assign(view, { cursor }));
   };
-  const follow = ({ offsetX, offsetY }) => point(Math.floor(offsetY / grid.high) * grid.columns + Math.floor(offsetX / grid.wide));
+  const follow = ({ offsetX, offsetY }) =>
+    point(Math.floor(offsetY / grid.high) * grid.columns + Math.min(grid.columns - 1, Math.floor(offsetX / grid.wide)));
   const open = () => view.cursor >= 0 && (location.hash = link("node", { name: view.map.names[view.cursor] }));
   canvas.onpointermove = follow;
   canvas.onclick = (event) => open(follow(event));

@@ -1,6 +1,6 @@
 // Nodes. The map says which match, and the gateway is asked about one page of those.
 import { change, session, successive, watch } from "./api.js";
-import { ask, badge, card, empty, facts, field, h, select, show, table } from "./dom.js";
+import { ask, badge, card, empty, facts, field, h, notice, select, show, table } from "./dom.js";
 import { count, link, moment, number, size } from "./format.js";
 import { filterForm, jobTable, pager, partitionField } from "./jobs.js";
 import { readMap, stateName, STATES } from "./map.js";
@@ -95,7 +95,7 @@ export function nodeView({ values: { name = "" }, signal, entitle }) {
     ? [h("div.title", h("h1", node.name, " ", stateBadge(node)), nodeButton(node)), card("Details", null, details(node))]
     : empty("There is no such node", name));
   watch(jobs, { name: "jobs", values: { node: name, state: "running" }, signal, every: () => 5000 }, (answer) =>
-    answer.jobs.length ? jobTable(answer.jobs)
-      : answer.next ? empty("None among the newest jobs", `squeue -w ${name} looks through them all.`) : empty("No jobs", "None that you may see runs here."));
+    answer.jobs.length ? [jobTable(answer.jobs), answer.next > 0 && notice(`These are the newest. squeue -w ${name} lists them all.`)]
+      : empty("No jobs", "None that you may see runs here."));
   return [h("a.back", { href: link("nodes") }, "← Nodes"), head, card("Jobs", null, jobs)];
 }

@@ -160,6 +160,8 @@ def test_running_steps_are_measured(conf):
             return [step["id"] for step in steps if step.get("memory_mib")]
 
         wait_until(lambda: measured() == ["batch", "0"])
+        on_node = [session.get("jobs", node=node, state="running")["jobs"] for node in ("n1", "n2")]
+        assert [[row["label"] for row in rows] for rows in on_node] == [[job], []]
 
 
 def test_a_forgotten_job_comes_from_accounting():

@@ -133,10 +133,11 @@ int crane_bench(const struct options *options)
         site_remove(&bench);
     else
         cli_error("the daemons' files and logs are left in %s", bench.dir);
-    if (failure)
+    bool has_failed = failure && !(bench.stays && g_str_equal(failure, interrupted));
+    if (has_failed)
         cli_error("the benchmark failed: %s", failure);
-    else
+    else if (!bench.stays)
         (own->json ? print_json : print_table)(bench.workload, figures);
     workload_destroy(bench.workload);
-    return failure ? EXIT_FAILURE : EXIT_SUCCESS;
+    return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

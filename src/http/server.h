@@ -2,6 +2,8 @@
  * connections.h for the deadlines, exchange.h for bodies and spool.h for replies. */
 #pragma once
 
+#include <stdint.h>
+
 #include "http/service.h"
 
 typedef struct http_server HttpServer;

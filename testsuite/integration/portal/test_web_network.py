@@ -4,7 +4,8 @@ import base64
 import json
 
 import pytest
-from test_channel import PORT, Site, keep_running
+from test_channel import PORT, keep_running
+from test_steps_network import StepSite
 
 from harness import wait_until
 
@@ -13,7 +14,7 @@ pytestmark = pytest.mark.root
 
 @pytest.fixture
 def site():
-    yield from keep_running(Site("ipv4"))
+    yield from keep_running(StepSite("ipv4"))
 
 
 @pytest.mark.essential

@@ -3,6 +3,7 @@
 #include <microhttpd.h>
 #include <string.h>
 
+#include "compat/slurm/rest/body.h"
 #include "util/gate.h"
 #include "util/log.h"
 #include "web/answers.h"
@@ -202,7 +203,7 @@ static bool read_body(WebCall *call, GError **error)
 {
     if (!g_str_equal(call->request->method, MHD_HTTP_METHOD_POST))
         return true;
-    call->body = json_tokener_parse(call->request->body->str);
+    call->body = body_parse(call->request->body, NULL);
     return json_object_is_type(call->body, json_type_object) ||
            refuse(error, STATUS__MALFORMED, "the body must be a JSON object");
 }

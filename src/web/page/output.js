@@ -12,7 +12,7 @@ const tidy = (text) => text
 
 async function follow({ pre, state, where, streams }, values, currentJob, signal, fromStart) {
   let decoder = new TextDecoder();
-  let [text, offset, first] = ["", fromStart ? 0 : undefined];
+  let [text, offset, first, path] = ["", fromStart ? 0 : undefined];
   while (!signal.aborted) {
     const hadEnded = currentJob().has_ended;
     let pause = hadEnded ? Infinity : 1500;
@@ -20,8 +20,10 @@ async function follow({ pre, state, where, streams }, values, currentJob, signal
       const part = await get("output", { ...values, offset }, signal);
       const bytes = bytesOf(part.data);
       const isAtEnd = pre.scrollHeight - pre.scrollTop - pre.clientHeight < 24;
-      if (part.size < offset) { // it was truncated
-        [text, offset, first, decoder] = ["", undefined, undefined, new TextDecoder()];
+      const isAnother = part.size < offset || part.path !== (path ?? part.path);
+      path = part.path;
+      if (isAnother) {
+        [text, offset, first, decoder] = ["", fromStart ? 0 : undefined, undefined, new TextDecoder()];
         continue;
       }
       streams.hidden = !part.has_errors;
@@ -30,7 +32,7 @@ async function follow({ pre, state, where, streams }, values, currentJob, signal
       offset = part.problem ? offset : part.offset + bytes.length;
       const isFull = text.length > MOST_KEPT;
       if (isFull && !fromStart) [text, first] = [text.slice(-MOST_KEPT / 2), 1];
-      if (offset < part.size) pause = 0;
+      if (bytes.length && offset < part.size) pause = 0;
       if (!fromStart && part.size - offset > MOST_KEPT) [text, offset, first] = ["", undefined, 1];
       if (bytes.length || !text) show(pre, tidy(text));
       pre.hidden = !text;

@@ -259,6 +259,17 @@ def test_a_personal_cluster_needs_no_setting_and_says_what_is_wrong(visit):
         assert "completed" in page.text("table")
 
 
+def test_the_page_outlasts_the_controller(site, sign_in):
+    page = sign_in("alice")
+    site.kill()
+    try:
+        page.see("The cluster does not answer", "[role=alert]")
+        assert "CPUs allocated" in page.text()
+    finally:
+        site.up()
+    page.wait("!document.querySelector('[role=alert]')")
+
+
 def test_signing_out_ends_the_session(sign_in):
     page = sign_in("alice")
     token = page.run("localStorage['crane-token']")

@@ -112,6 +112,7 @@ def test_bad_requests_get_a_cause(alice):
         ("job?id=99999999999", None),
         ("nodes?names=n[1-999]", None),
         ("job", "[]"),
+        ("job", json.dumps({"action": "hold", "id": 123456, "more": [0] * 70000})),
         ("job", '{"id": 1, "action": {}}'),
         ("nodes", '{"names": "n1", "action": "drain", "reason": " "}'),
         ("submit", "{}"),

@@ -6,4 +6,4 @@
 ProtobufCBinaryData annex_write(Arena *arena, const GPtrArray *pods, const struct amounts *each);
 
 /* Adds the members. An annex that cannot be read has none. */
-void annex_read(ProtobufCBinaryData annex, struct booking *booking);
+void annex_read(ProtobufCBinaryData bytes, struct booking *booking);

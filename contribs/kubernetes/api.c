@@ -15,14 +15,16 @@ enum {
     CALL_SECONDS = 70, /* the server gives up after 60 */
     PROBE_SECONDS = 5,
     TOKEN_SECONDS = 10,
+    RUSH_US = 100000,
 };
 
 struct api {
     const struct settings *settings;
     CURLM *multi;
-    GQueue waiting[2]; /* by can_wait */
     GQueue refused;
-    unsigned under_way; /* other than streams */
+    GQueue waiting[2];     /* by can_wait */
+    unsigned under_way[2]; /* likewise, and other than streams */
+    gint64 rush_end;
     char *authorization;
     gint64 token_due;
 };
@@ -159,7 +161,7 @@ static void begin(struct api *api, struct exchange *exchange)
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_bytes);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, exchange);
     curl_multi_add_handle(api->multi, curl);
-    api->under_way += !exchange->call.on_line;
+    api->under_way[exchange->call.can_wait] += !exchange->call.on_line;
 }
 
 void api_send(struct api *api, struct api_call call)
@@ -207,17 +209,21 @@ static void finish(struct api *api, CURL *curl, CURLcode code)
     g_autofree char *problem = describe_failure(exchange, code, status);
     if (status == HTTP_UNAUTHORIZED)
         api->token_due = 0;
-    api->under_way -= !exchange->call.on_line;
+    api->under_way[exchange->call.can_wait] -= !exchange->call.on_line;
     curl_multi_remove_handle(api->multi, curl);
     conclude(exchange, status, problem);
 }
 
-/* Those that can wait leave half of the connections to the others. */
+/* The server's time is what binding lacks. So in a rush, those that can wait go one at a time. */
 static void begin_waiting(struct api *api)
 {
-    while (api->under_way < MAX_AT_ONCE && api->waiting[false].length)
+    gint64 now = g_get_monotonic_time();
+    if (api->waiting[false].length)
+        api->rush_end = now + RUSH_US;
+    while (api->under_way[false] < MAX_AT_ONCE && api->waiting[false].length)
         begin(api, g_queue_pop_head(&api->waiting[false]));
-    while (api->under_way < MAX_AT_ONCE / 2 && api->waiting[true].length)
+    unsigned most = now < api->rush_end ? 1 : MAX_AT_ONCE / 2;
+    while (api->under_way[true] < most && api->waiting[true].length)
         begin(api, g_queue_pop_head(&api->waiting[true]));
     while (api->refused.length)
         conclude(g_queue_pop_head(&api->refused), HTTP_NONE, "too many calls wait");

@@ -13,6 +13,7 @@ enum {
 /* The pod may be gone by the time of the answer. */
 struct about {
     struct bridge *bridge;
+    const char *reason; /* of an event that is no warning */
     char *text;
     char uid[];
 };
@@ -22,6 +23,7 @@ static struct about *about(struct bridge *bridge, const struct pod *pod, const c
     size_t size = strlen(pod->uid) + 1;
     struct about *made = g_malloc(sizeof *made + size + strlen(text) + 1);
     made->bridge = bridge;
+    made->reason = NULL;
     made->text = made->uid + size;
     memcpy(made->uid, pod->uid, size);
     memcpy(made->text, text, strlen(text) + 1);
@@ -171,7 +173,8 @@ static void on_told(const struct answer *answer, void *arg)
         return;
     pod->is_being_told = false;
     if (!answer->problem && *call->text)
-        calls_post_event(call->bridge, pod, true, "FailedScheduling", call->text);
+        calls_post_event(call->bridge, pod, call->reason == NULL,
+                         call->reason ? call->reason : "FailedScheduling", call->text);
 }
 
 /* It holds only for the version that was read, or it could undo what a binding has set. */
@@ -192,9 +195,11 @@ void calls_tell(struct bridge *bridge, struct pod *pod, const char *reason, cons
     doc_put(patch, "status.conditions", json_object_new_array());
     json_object_array_add(doc_at(patch, "status.conditions"), condition);
     pod->is_being_told = true;
-    const char *event = g_str_equal(reason, UNSCHEDULABLE) ? message : "";
-    api_send(bridge->api,
-             (struct api_call){"PATCH", path_of(pod, "/status"), patch,
-                               "strategic-merge-patch+json", .can_wait = true, .on_answer = on_told,
-                               .arg = about(bridge, pod, event)});
+    bool is_failure = g_str_equal(reason, UNSCHEDULABLE);
+    bool is_news = is_failure || !g_str_equal(doc_text(old, "reason"), reason);
+    struct about *call = about(bridge, pod, is_news ? message : "");
+    call->reason = is_failure ? NULL : reason;
+    api_send(bridge->api, (struct api_call){"PATCH", path_of(pod, "/status"), patch,
+                                            "strategic-merge-patch+json", .can_wait = true,
+                                            .on_answer = on_told, .arg = call});
 }

@@ -10,9 +10,10 @@ void calls_bind(struct bridge *bridge, struct pod *pod);
 /* A doomed pod that a disruption budget protects is deleted all the same. */
 void calls_evict(struct bridge *bridge, struct pod *pod);
 
-/* Sets the condition PodScheduled to False, unless it says this already. */
+/* Sets the condition PodScheduled to False, unless it says this already. A new reason, which is a
+ * literal, is an event too. */
 void calls_tell(struct bridge *bridge, struct pod *pod, const char *reason, const char *message);
-#define UNSCHEDULABLE "Unschedulable" /* which is also told as an event */
+#define UNSCHEDULABLE "Unschedulable" /* each new message of which is a warning */
 
 void calls_post_event(struct bridge *bridge, const struct pod *pod, bool is_warning,
                       const char *reason, const char *message);

@@ -147,7 +147,10 @@ Loan *moves_tend(struct bridge *bridge, const struct shared_node *node, Arena *a
         loan->problem =
             arena_printf(arena, "cannot change its taints: %s", node->kube->patch_problem);
     if (loan->side != node->row->loan->side)
-        log_info("node %s is drained, and changes sides", node->row->config->name);
+        log_info("node %s goes to %s", node->row->config->name,
+                 loan->side == LOAN__SIDE__THEIRS ? BORROWER
+                 : loan->side == LOAN__SIDE__OURS ? "Crane"
+                                                  : "both sides");
     count_use(bridge, node, loan, arena);
     return loan;
 }

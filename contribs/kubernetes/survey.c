@@ -106,6 +106,13 @@ static void take_nodes(struct bridge *bridge, GPtrArray *rows)
     }
 }
 
+static void warn_of_unknown(void *name, void *side G_GNUC_UNUSED, void *known)
+{
+    if (!g_hash_table_contains(known, name))
+        log_sparingly(LOG_LEVEL_WARNING,
+                      "kubernetes.conf names %s, which is no node of Crane's yet", (char *)name);
+}
+
 static void balance(struct bridge *bridge, const struct survey *survey)
 {
     struct backlog backlog = {survey->jobs, survey->cluster, g_get_real_time() / G_USEC_PER_SEC};
@@ -132,6 +139,8 @@ static void finish_survey(struct errand *errand, struct bridge *bridge)
         g_clear_pointer(&bridge->shared_by_name, g_hash_table_unref);
     } else {
         take_nodes(bridge, survey->nodes);
+        if (!survey->names)
+            g_hash_table_foreach(bridge->settings->sides, warn_of_unknown, bridge->shared_by_name);
         for (size_t i = 0; i < survey->guests->len; i++)
             bookings_explain(bridge, survey->guests->pdata[i]);
         if (survey->balances && bridge_is_informed(bridge))

@@ -39,7 +39,10 @@ static void say_unavailable(struct inquiry *inquiry, const GPtrArray *nodes)
                 *node->reason ? ": " : "", node->reason);
         if (is_switching(node))
             continue;
-        if (node->responding || node->power)
+        if (node->loan && g_str_has_suffix(node->reason, node->loan->borrower))
+            why_advise(inquiry, "Ask an administrator to run: crane kube move %s crane",
+                       node->config->name);
+        else if (node->responding || node->power)
             why_advise(inquiry,
                        "Ask an administrator to run: scontrol update NodeName=%s State=RESUME",
                        node->config->name);

@@ -8,6 +8,7 @@ import argparse
 import collections
 import contextlib
 import os
+import re
 import statistics
 import tempfile
 import time
@@ -27,25 +28,25 @@ def cpu_seconds(pid):
     return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
-def watch_bindings(kube, pool, count):
-    """Opens a watch now. The future gives the times of the next so many bindings."""
-    version = kube.must("GET", "/api/v1/pods?limit=1")["metadata"]["resourceVersion"]
-    connection = kube.connect()
-    path = f"/api/v1/pods?watch=true&fieldSelector=spec.nodeName!=&resourceVersion={version}"
+def follow_bindings(kube, version, count):
+    """The times of so many bindings after this version. A busy server ends watches."""
     headers = {"Authorization": f"Bearer {ADMIN}", "Accept": METADATA}
-    connection.request("GET", path, headers=headers)
-    answer = connection.getresponse()
-
-    def follow():
-        times = []
-        with contextlib.closing(connection):
-            while len(times) < count:
-                line = answer.readline()
+    times = []
+    while True:
+        path = f"/api/v1/pods?watch=true&fieldSelector=spec.nodeName!=&resourceVersion={version}"
+        with contextlib.closing(kube.connect()) as connection:
+            connection.request("GET", path, headers=headers)
+            for line in connection.getresponse():
                 assert line.startswith((b'{"type":"ADDED"', b'{"type":"MODIFIED"')), line
+                version = re.search(rb'"resourceVersion":"(\d+)"', line)[1].decode()
                 times += [time.monotonic()] * line.startswith(b'{"type":"ADDED"')
-        return times
+                if len(times) == count:
+                    return times
 
-    return pool.submit(follow)
+
+def watch_bindings(kube, pool, count):
+    version = kube.must("GET", "/api/v1/pods?limit=1")["metadata"]["resourceVersion"]
+    return pool.submit(follow_bindings, kube, version, count)
 
 
 def make_pods(kube, prefix, count, scheduler):

@@ -45,14 +45,9 @@ class Kubernetes:
         self.make_certificate("ca")
         self.make_certificate("server", "-addext", "subjectAltName=IP:127.0.0.1")
         subprocess.run(["openssl", "genrsa", "-out", directory / "tokens.key"], check=True)
-        (directory / "tokens").write_text(f"{ADMIN},admin,0,system:masters\n")
-        cluster = {"server": SERVER, "certificate-authority": f"{directory}/ca.crt"}
-        self.kubeconfig = self.write_json("kubeconfig", {
-            "clusters": [{"name": "x", "cluster": cluster}],
-            "users": [{"name": "x", "user": {"token": ADMIN}}],
-            "contexts": [{"name": "x", "context": {"cluster": "x", "user": "x"}}],
-            "current-context": "x",
-        })
+        users = f"{ADMIN},admin,0,system:masters\nscheduler,system:kube-scheduler,1\n"
+        (directory / "tokens").write_text(users)
+        self.kubeconfig = self.write_kubeconfig(ADMIN)
         self.start("etcd", f"--data-dir={directory}/etcd", f"--listen-client-urls={ETCD}",
                    f"--advertise-client-urls={ETCD}", "--listen-peer-urls=http://127.0.0.1:2380")
         self.start_server()
@@ -73,6 +68,15 @@ class Kubernetes:
     def write_json(self, name, content):
         (self.dir / name).write_text(json.dumps(content))
         return self.dir / name
+
+    def write_kubeconfig(self, token):
+        cluster = {"server": SERVER, "certificate-authority": f"{self.dir}/ca.crt"}
+        return self.write_json(f"{token}.kubeconfig", {
+            "clusters": [{"name": "x", "cluster": cluster}],
+            "users": [{"name": "x", "user": {"token": token}}],
+            "contexts": [{"name": "x", "context": {"cluster": "x", "user": "x"}}],
+            "current-context": "x",
+        })
 
     def start(self, name, *arguments):
         program = PROGRAMS / name if name.startswith("kube") else name
@@ -111,7 +115,8 @@ class Kubernetes:
 
     def start_scheduler(self):
         """Without the 50 requests a second to which it keeps by default."""
-        connection = {"kubeconfig": str(self.kubeconfig), "qps": 100000, "burst": 100000}
+        kubeconfig = str(self.write_kubeconfig("scheduler"))
+        connection = {"kubeconfig": kubeconfig, "qps": 100000, "burst": 100000}
         conf = self.write_json("scheduler.json", {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",

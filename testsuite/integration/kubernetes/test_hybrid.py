@@ -10,6 +10,11 @@ SLEEPER = ("--wrap", "sleep 600")
 ACCOUNTING = "AccountingStorageType=accounting_storage/slurmdbd\n"
 OTHER = {"schedulerName": "default-scheduler"}
 TOLERANT = {"tolerations": [{"operator": "Exists"}], **OTHER}
+TIERS = {
+    "conf": "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE",
+    "partitions": "PartitionName=low Nodes=n2 Default=YES\n"
+                  "PartitionName=high Nodes=n2 PriorityTier=2",
+}
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
@@ -61,6 +66,7 @@ def test_pods_and_batch_jobs_compete_for_a_node_and_never_overbook_it(kube, shar
     wait_until(lambda: cluster.read("log") == "1\n1\n", "the node is full")
     assert [cluster.field(job, "%t") for job in jobs] == ["R", "PD", "PD", "PD"]
     kube.wait_told("second", f"waits as Crane's job {jobs[2]}")
+    assert jobs[2] in kube.wait_event("second", "Queued")
     cluster.write("leave", "")
     cluster.wait_state(jobs[1], "RUNNING")
     cluster.write("go", "")
@@ -127,10 +133,7 @@ def test_a_gang_that_cannot_be_bound_whole_is_undone(kube, share):
 
 def test_a_preempted_pod_is_gone_before_the_job_starts(kube, share):
     kube.add_node("n2")
-    partitions = "PartitionName=low Nodes=n2 Default=YES\n"
-    partitions += "PartitionName=high Nodes=n2 PriorityTier=2"
-    conf = "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE"
-    cluster, bridge = share("Nodes=n2 Side=hybrid\nMaxGrace=50", conf=conf, partitions=partitions)
+    cluster, bridge = share("Nodes=n2 Side=hybrid\nMaxGrace=50", **TIERS)
     kube.add_pod("victim", cpu="3", labels={"app": "kept"}, terminationGracePeriodSeconds=9999)
     kube.wait_bound("victim")
     kube.set_phase("victim", "Running")
@@ -146,6 +149,18 @@ def test_a_preempted_pod_is_gone_before_the_job_starts(kube, share):
     kube.remove("victim")
     cluster.wait_state(urgent, "RUNNING")
     cluster.wait_state(bridge.job("victim"), "PREEMPTED")
+
+
+def test_preempting_does_not_count_on_what_another_pod_has(kube, share):
+    kube.add_node("n2")
+    cluster, bridge = share("Nodes=n2 Side=hybrid", **TIERS)
+    first, *victims = [cluster.submit(*SLEEPER) for _ in range(4)]
+    cluster.wait_state(victims[-1], "RUNNING")
+    cluster.out("scancel", first)
+    kube.add_pod("other", nodeName="n2", **OTHER)
+    wait_until(lambda: bridge.node("n2")["other_pods"], "the other pod is subtracted")
+    cluster.wait_state(cluster.submit("-p", "high", "-c3", *SLEEPER), "RUNNING")
+    assert [cluster.field(job, "%t") for job in victims] == ["PD"] * 3
 
 
 def test_a_namespace_queues_under_its_account_and_limits(kube, share):

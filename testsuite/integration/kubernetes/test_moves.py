@@ -43,12 +43,13 @@ def test_a_node_moves_each_way_under_load(kube, share):
         assert state(cluster, "n1") == "draining moving to Kubernetes"
         assert not kube.node_of("service")
         cluster.write("go", "")
-        assert (moving.stdout.read(), moving.wait()) == ("n1: now kubernetes\n", 0)
+        assert "n1: now kubernetes\n" in moving.stdout.read() and moving.wait() == 0
     assert kube.taints("n1") == {"other-owner": "kept"}
     cluster.wait_file("serves")
     cluster.wait_file("works")
     cluster.run("scontrol", "update", "node=n1", "state=resume")
     assert state(cluster, "n1") == "drained lent to Kubernetes"
+    assert "crane kube move n1 crane" in cluster.out("crane", "why", waiting)
 
     move(cluster, "n1", "crane", "--no-wait")
     wait_until(lambda: not kube.pod("service"), "the service is evicted")
@@ -136,7 +137,8 @@ def test_the_policy_moves_idle_nodes_toward_waiting_work_within_bounds(kube, sha
 
 def test_moves_are_checked_and_a_changed_side_is_one(kube, share):
     kube.add_node("n2")
-    cluster, bridge = share("Nodes=n[2-3] Side=crane")
+    cluster, bridge = share("Nodes=n[2-3] Side=crane\nNodes=n8 Side=crane")
+    assert "n8, which is no node" in (cluster.dir / "cranekube.log").read_text()
     for words, user, message in [
         ("n2 kubernetes", "alice", "only an administrator"),
         ("n[2,4] kubernetes", None, "node n4 is not shared"),

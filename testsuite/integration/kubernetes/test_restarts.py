@@ -1,4 +1,5 @@
-"""Restarts, credentials, and what the manifest allows."""
+"""Restarts, credentials, and what the manifest allows. They come last, since the kubelet and the
+scheduler are slow to find a server that has restarted."""
 
 import signal
 

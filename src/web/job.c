@@ -3,6 +3,7 @@
 
 #include "client/history.h"
 #include "compat/slurm/syntax/job_ref.h"
+#include "model/container.h"
 #include "model/tres.h"
 #include "util/ranges.h"
 #include "web/call.h"
@@ -87,6 +88,7 @@ static void describe_request(const JobView *job, json_object *entry)
     put_text(entry, "qos", job->spec->qos);
     put_text(entry, "comment", job->spec->comment);
     put_text(entry, "command", job->spec->command);
+    put_text(entry, "image", container_of_job(job->spec) ? container_of_job(job->spec)->image : "");
     put_text(entry, "directory", job->spec->work_dir);
     put_flag(entry, "has_script", job->spec->kind == JOB_SPEC__KIND__SCRIPT);
     put_appended(entry, "dependency", job_append_dependency, job);

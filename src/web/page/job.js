@@ -21,6 +21,7 @@ const details = (job) => facts([
   ["Depends on", job.dependency],
   ["Asked for", job.requested.replaceAll(",", ", ")],
   ["Given", job.allocated !== job.requested && job.allocated.replaceAll(",", ", ")],
+  ["Image", job.image],
   ["Directory", job.directory],
   ["Command", job.command],
   ["Comment", job.comment],

@@ -87,6 +87,11 @@ static CURLcode exchange(Arena *arena, const struct grpc_call *call, struct answ
     return code;
 }
 
+void grpc_prepare(void)
+{
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+}
+
 void *grpc_call(Arena *arena, const struct grpc_call *call, GError **error)
 {
     g_autoptr(GByteArray) body = g_byte_array_new();

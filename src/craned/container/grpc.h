@@ -23,5 +23,8 @@ struct grpc_call {
     void *arg;
 };
 
+/* Does now what the first call would otherwise have to. */
+void grpc_prepare(void);
+
 /* The reply, in the arena, or NULL. */
 void *grpc_call(Arena *arena, const struct grpc_call *call, GError **error);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "craned/container/berth.h"
+#include "craned/container/grpc.h"
 #include "craned/container/network.h"
 #include "craned/container/pod.h"
 #include "craned/container/view.h"
@@ -136,6 +137,7 @@ static void leave(struct pod_keeper *keeper)
 
 static int keep(Arena *arena)
 {
+    grpc_prepare();
     PodOrder *order = wire_receive(POD_LINK_FD, &pod_order__descriptor, &(int){0});
     if (!order) {
         fprintf(stderr, "crane-pod: only craned runs this program\n");

@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <sched.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -52,33 +54,56 @@ static bool give_order(struct pod *pod, ProtobufCBinaryData packed)
     return sent;
 }
 
-bool pod_open(struct pod *pod, const char *program, ProtobufCBinaryData order)
+static void release(struct pod *pod)
+{
+    int code = errno;
+    if (pod->is_open) {
+        close(pod->door);
+        close(pod->link);
+    }
+    pod->is_open = false;
+    errno = code;
+}
+
+static bool start_keeper(struct pod *pod, const char *program)
 {
     int links[2], doors[2] = {-1, -1};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, links) < 0)
         return false;
     bool started = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, doors) == 0 &&
                    detach_keeper(program, links[1], doors[1]);
-    int code = errno;
-    close(links[1]);
-    if (doors[1] >= 0)
-        close(doors[1]);
     *pod = (struct pod){.is_open = true, .link = links[0], .door = doors[0]};
-    errno = code;
-    return started && give_order(pod, order);
+    release(&(struct pod){.is_open = true, .link = links[1], .door = doors[1]});
+    if (!started)
+        release(pod);
+    return started;
+}
+
+/* Loading libcurl takes a keeper 10 ms, so after one container the next one's waits ready. */
+static struct pod spare;
+static char spare_program[PATH_MAX];
+
+bool pod_open(struct pod *pod, const char *program, ProtobufCBinaryData order)
+{
+    snprintf(spare_program, sizeof spare_program, "%s", program);
+    *pod = spare;
+    spare.is_open = false;
+    if (pod->is_open && give_order(pod, order))
+        return true;
+    release(pod);
+    return start_keeper(pod, program) && give_order(pod, order);
 }
 
 void pod_close(struct pod *pod)
 {
     if (!pod->is_open)
         return;
-    if (pod->door >= 0)
-        close(pod->door);
+    shutdown(pod->door, SHUT_RDWR);
     shutdown(pod->link, SHUT_WR);
     if (pod->has_network)
         poll(&(struct pollfd){.fd = pod->link}, 1, DETACH_PATIENCE_MS);
-    close(pod->link);
-    pod->is_open = false;
+    release(pod);
+    start_keeper(&spare, spare_program);
 }
 
 /* A supervisor cannot go on in the wrong network. */

@@ -25,7 +25,7 @@ struct pod {
     int door;
 };
 
-/* The supervisor must have no child. On failure errno says why. */
+/* For these two the supervisor must have no child. On failure errno says why. */
 bool pod_open(struct pod *pod, const char *program, ProtobufCBinaryData order);
 
 /* It waits a while for networks to be detached, since the next job may need their devices. */

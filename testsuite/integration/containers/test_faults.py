@@ -1,9 +1,13 @@
 """Whatever fails, the user hears why and no pod is left."""
 
 import os
+import re
+import select
 import shutil
 import signal
 import socket
+import socketserver
+import threading
 
 import pytest
 
@@ -46,14 +50,33 @@ def test_a_dead_runtime(site):
         site.depot.runtime.start()
 
 
+class Stalling(socketserver.BaseRequestHandler):
+    """Relays to the registry, and falls silent after 3 MiB of one connection's answers."""
+
+    def handle(self):
+        with socket.create_connection(self.server.registry) as registry:
+            other, left = {self.request: registry, registry: self.request}, 3 << 20
+            while left > 0:
+                source = select.select(list(other), [], [])[0][0]
+                if not (data := source.recv(1 << 16)):
+                    return
+                other[source].sendall(data)
+                left -= len(data)
+            self.request.recv(1)
+
+
 def test_a_slow_pull_shows_progress_and_can_be_cancelled(site):
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        image = f"127.0.0.1:{silent.getsockname()[1]}/slow:1"
-        job = site.batch("true", f"--container-image={image}")
-        site.wait_file("errors")
-        wait_until(lambda: f"crane: pulling {image}: " in site.read("errors"))
+    site.depot.registry.push("slow", files={"noise": site.write("noise", os.urandom(8 << 20))})
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Stalling) as relay:
+        host, port = site.depot.registry.host.split(":")
+        relay.registry, relay.daemon_threads = (host, int(port)), True
+        threading.Thread(target=relay.serve_forever, daemon=True).start()
+        job = site.batch("true", f"--container-image={host}:{relay.server_address[1]}/slow")
+        progress = r"crane: pulling \S+/slow:latest: \d+ s, [1-3]\.\d of 9\.\d MiB"
+        wait_until(lambda: re.search(progress, site.wait_file("errors")))
         site.out("scancel", job)
         site.wait_clear()
+        relay.shutdown()
 
 
 @essential

@@ -199,3 +199,14 @@ def test_ccon_attached(site):
 )
 def test_only_the_keeper_loads_libcurl(program):
     assert "libcurl" not in subprocess.check_output(["ldd", PREFIX / program], text=True)
+
+
+def test_commands_inside_take_streams_and_signals(site):
+    script = """
+        echo 'echo piped' | srun sh
+        srun sh -c 'trap "exit 6" USR1; touch begun; while :; do sleep 0.1; done' &
+        until [ -e begun ]; do sleep 0.1; done
+        kill -USR1 $!; wait $!; echo $?
+        squeue -ho %T"""
+    site.batch(script, "-W")
+    assert site.read("out") == "piped\n6\nRUNNING\n"

@@ -13,7 +13,8 @@ from containerd import busybox_layer
 from harness import SOURCE, is_running, wait_until
 
 APPTAINER = SOURCE / "build-apptainer"  # which the suite's full form fills
-PODMAN = "podman --storage-driver=vfs --cgroup-manager=cgroupfs --events-backend=none"
+PODMAN = "podman --runtime=runc --cgroup-manager=cgroupfs --storage-driver=vfs"
+PODMAN += " --events-backend=none"
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@
 #include "compat/lsf/job.h"
 #include "compat/lsf/submit/queue.h"
 #include "compat/lsf/syntax/notation.h"
+#include "compat/slurm/syntax/container.h"
 #include "util/error.h"
 #include "util/message.h"
 
@@ -44,7 +45,10 @@ static bool undo(void *request, const char *option, G_GNUC_UNUSED GError **error
 static struct lsf_command describe_command(Arena *arena)
 {
     g_autoptr(GArray) options = g_array_new(true, true, sizeof(struct lsf_option));
+    g_autoptr(GString) containers = g_string_new(NULL);
     for (const struct lsf_option *option = lsf_bsub.options; option->name; option++) {
+        if (slurm_is_container_option(option->name))
+            g_string_append_printf(containers, "%s ", option->name);
         if (!lsf_reset_option(NULL, option->name))
             continue;
         struct lsf_option reset = {arena_printf(arena, "%sn", option->name), .apply = undo,
@@ -61,7 +65,9 @@ static struct lsf_command describe_command(Arena *arena)
     return (struct lsf_command){
         "bmod", "ID | ID[INDICES]",
         arena_memdup(arena, options->data, (options->len + 1) * sizeof(struct lsf_option)),
-        arena_printf(arena, "env H I Ip Is K L pack ul %s", lsf_bsub.unsupported), false};
+        arena_printf(arena, "env H I Ip Is K L pack ul %s%s", containers->str,
+                     lsf_bsub.unsupported),
+        false};
 }
 
 static const char *subject_of(Arena *arena, const struct lsf_option *option)

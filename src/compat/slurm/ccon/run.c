@@ -100,9 +100,9 @@ static void refuse_option(const CliUse *use)
 }
 
 #define AT(field) offsetof(struct request, field)
-#define PASSED(name, letter, value, text)                        \
-    {                                                            \
-        name, letter, CLI_VALUE, pass_on, 0, value, .help = text \
+#define PASSED(name, letter, value, text)                          \
+    {                                                              \
+        name, letter, CLI_VALUE, pass_on, 0, value, .help = (text) \
     }
 
 static const CliOption common_options[] = {

@@ -82,18 +82,20 @@ static void prepend_lines(const struct building *self, const char *path, const c
                     path);
 }
 
-/* While the node's name service is still in reach. */
+static void describe_group(GString *lines, gid_t id, const char *user)
+{
+    const struct group *group = getgrgid(id);
+    if (group)
+        g_string_append_printf(lines, "%s:x:%u:%s\n", group->gr_name, id, user);
+}
+
 static const char *describe_groups(Arena *arena, const PodOrder *order)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
-    for (size_t i = 0; i <= order->n_groups; i++) {
-        const struct group *group = !i || order->groups[i - 1] != order->gid
-                                        ? getgrgid(i ? order->groups[i - 1] : order->gid)
-                                        : NULL;
-        if (group)
-            g_string_append_printf(lines, "%s:x:%u:%s\n", group->gr_name, group->gr_gid,
-                                   order->user);
-    }
+    describe_group(lines, order->gid, order->user);
+    for (size_t i = 0; i < order->n_groups; i++)
+        if (order->groups[i] != order->gid)
+            describe_group(lines, order->groups[i], order->user);
     return arena_strdup(arena, lines->str);
 }
 
@@ -102,7 +104,6 @@ static void introduce_owner(const struct building *self, const char *groups)
     const PodOrder *order = self->order;
     const char *work_dir = self->view->image->work_dir;
     close(tree_provide(&self->tree, "/tmp", S_IFDIR | 01777));
-    tree_give_dir(&self->tree, "/");
     tree_give_dir(&self->tree, *order->home == '/' ? order->home : "/");
     tree_give_dir(&self->tree, *work_dir == '/' ? work_dir : "/");
     prepend_lines(self, "/etc/passwd",
@@ -185,6 +186,7 @@ static bool build(const struct pod_keeper *keeper, void *view, G_GNUC_UNUSED GSt
     if (!sources_open(keeper, &sources, error) ||
         !tree_enter(&self.tree, keeper->order, self.view->mounts, error))
         return false;
+    tree_give_dir(&self.tree, "/");
     if (!make_dev(&self) || !make_own_dir(&self, program))
         return fail_errno(error, "cannot make /dev and " INSIDE_DIR " in the container");
     introduce_owner(&self, groups);

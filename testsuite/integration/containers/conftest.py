@@ -2,12 +2,15 @@ import shutil
 
 import pytest
 
-from harness import Shell
+import cgroups
+from harness import Shell, wait_until
 from pods import Depot, Site
 
 
 @pytest.fixture(scope="session")
 def depot():
+    if cgroups.UNIFIED:
+        pytest.skip("containers: its agents share a cgroup, which needs cgroup v1")
     with Shell() as place:
         made = Depot(place.dir)
         yield made
@@ -18,7 +21,8 @@ def depot():
 def running_site(depot):
     with Site(depot) as cluster:
         cluster.up()
-        cluster.said("true", "-N2")
+        wait_until(lambda: cluster.sh("true", "-N2").returncode == 0, "the runtime serves", 300)
+        cluster.wait_clear()
         yield cluster
 
 

@@ -41,10 +41,10 @@ class Depot:
 class Site(Cluster):
     """Two nodes with limits, of which n1 has two GPUs. Commands are alice's unless they say."""
 
-    def __init__(self, depot, own=""):
+    def __init__(self, depot, own="", conf=""):
         self.depot, self.image = depot, depot.image
         nodes = "NodeName=n1 CPUs=4 RealMemory=4000 Gres=gpu:2\nNodeName=n2 CPUs=4 RealMemory=4000"
-        conf = f"ClusterName=c{uuid.uuid4().hex[:8]}\nGresTypes=gpu\n{CONFINED}"
+        conf = f"ClusterName=c{uuid.uuid4().hex[:8]}\nGresTypes=gpu\n{CONFINED}{conf}"
         super().__init__()
         for index, minor in enumerate((7, 8)):
             os.mknod(self.dir / f"gpu{index}", 0o20000, os.makedev(1, minor))

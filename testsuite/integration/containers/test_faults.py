@@ -1,5 +1,6 @@
 """Whatever fails, the user hears why and no pod is left."""
 
+import contextlib
 import os
 import re
 import select
@@ -19,6 +20,12 @@ essential = pytest.mark.essential
 
 def processes_of(site, *programs):
     return [pid for pid, program in site.programs().items() if program in programs]
+
+
+def kill_each(site, program):
+    for pid in processes_of(site, program):
+        with contextlib.suppress(ProcessLookupError):  # an idle one goes with its agent
+            os.kill(pid, signal.SIGKILL)
 
 
 @essential
@@ -102,8 +109,7 @@ def test_no_pod_leaks(site, victims):
     site.batch(f"echo begun; {WAIT}", "--no-requeue", "--container-network=account")
     site.wait_file("out")
     for program in victims:
-        for pid in processes_of(site, program):
-            os.kill(pid, signal.SIGKILL)
+        kill_each(site, program)
     wait_until(lambda: not processes_of(site, *set(victims) - {"crane-step"}))
     site.write("go", "")
     site.up()
@@ -118,8 +124,8 @@ def test_the_pods_of_a_lost_spool_are_removed(depot, keeper_lives):
         site.batch("echo begun; sleep 1000", "--no-requeue", "-wn1")
         site.wait_file("out")
         site.kill("n1")
-        for pid in [] if keeper_lives else processes_of(site, "crane-pod"):
-            os.kill(pid, signal.SIGKILL)
+        if not keeper_lives:
+            kill_each(site, "crane-pod")
         shutil.rmtree(site.state / "nodes" / "n1")
         if not keeper_lives:
             assert depot.runtime.containers()

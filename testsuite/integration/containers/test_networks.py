@@ -86,7 +86,7 @@ def test_further_attachments(site):
     "library, network",
     [
         pytest.param("openmpi", "account", marks=essential),
-        pytest.param("mpich", "host", marks=essential),
+        ("mpich", "host"),
         ("openmpi", "host"),
     ],
 )

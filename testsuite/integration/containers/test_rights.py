@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from accounts import USERS
-from pods import LOGIN
+from pods import LOGIN, Site
 
 essential = pytest.mark.essential
 
@@ -131,3 +131,17 @@ def test_enroots_credentials(site):
         "with your login" in site.sh("true", f"--container-image={host}#{name}", env=login).stderr
     )
     site.said("true", f"--container-image=docker://alice@{host}#{name}", env=login)
+
+
+def test_mounts_come_from_the_jobs_private_directories(depot):
+    with Site(depot, conf="JobContainerType=job_container/tmpfs") as site:
+        own = f"BasePath={site.dir}/own-%n AutoBasePath=true Dirs=/var/tmp,/dev/shm\n"
+        (site.dir / "job_container.conf").write_text(own)
+        site.up()
+        inside = f"--container-image={site.image} --container-mounts=/var/tmp:/t"
+        script = f"""
+            echo a >/var/tmp/$SLURM_CLUSTER_NAME; echo b >/dev/shm/mine
+            srun {inside} --container-network=account cat /t/$SLURM_CLUSTER_NAME /dev/shm/mine"""
+        site.submit("-W", "-o", "out", "-e", "errors", "--wrap", script)
+        assert site.read("out") == "a\nb\n" and not Path("/dev/shm/mine").exists()
+        site.wait_clear()

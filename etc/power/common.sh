@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # What the programs beside this file share. Each is run, with a host list, through a link whose name
-# ends in -on or -off, and takes its settings from power.conf beside slurm.conf: see crane-power(7).
+# ends in -on or -off, and takes its settings from power.conf beside slurm.conf: see crane-energy(7).
 set -euo pipefail
 
 die() { echo "${0##*/}: $*" >&2 && exit 1; }

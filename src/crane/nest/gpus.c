@@ -42,3 +42,18 @@ void nest_describe_gpus(const char *node, GString *line)
     if (count)
         describe_devices(node, count, line);
 }
+
+/* Slurm gives a step the job's GPUs for each of its tasks, and the keepers are one task a node. */
+GStrv nest_ask_for_all_gpus(GStrv environment)
+{
+    const char *each = g_getenv("SLURM_TRES_PER_TASK"), *tasks = g_getenv("SLURM_NTASKS");
+    g_autoptr(GRegex) gpus = g_regex_new("gres/gpu(?::[^,=]*)?[=:]([0-9]+)", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!each || !tasks || !g_regex_match(gpus, each, 0, &match))
+        return environment;
+    g_autofree char *count = g_match_info_fetch(match, 1);
+    g_autofree char *total =
+        g_strdup_printf("%" G_GUINT64_FORMAT,
+                        g_ascii_strtoull(count, NULL, 10) * g_ascii_strtoull(tasks, NULL, 10));
+    return g_environ_setenv(environment, "SLURM_GPUS", total, false);
+}

@@ -84,7 +84,7 @@ static GStrv launcher_environment(void)
     GStrv environment = g_get_environ();
     for (size_t i = 0; i < G_N_ELEMENTS(choices); i++)
         environment = g_environ_unsetenv(environment, choices[i]);
-    return environment;
+    return nest_ask_for_all_gpus(environment);
 }
 
 static bool start_keepers(struct nest *nest, const char *nodes, GError **error)

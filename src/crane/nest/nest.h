@@ -43,6 +43,9 @@ char *nest_describe_node(GError **error);
 /* Adds to this node's line the GPUs that the outer job has here, and a tab. */
 void nest_describe_gpus(const char *node, GString *line);
 
+/* Edits the environment of the srun that starts the keepers, and returns it. */
+GStrv nest_ask_for_all_gpus(GStrv environment);
+
 /* Less what the outer job's variables would tell an inner one, and pointing at this cluster. */
 GStrv nest_environment(const char *dir);
 

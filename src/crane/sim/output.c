@@ -23,6 +23,14 @@ void sim_print_omissions(const char *whose, const GArray *omissions)
     }
 }
 
+static int name_width(const struct comparison *comparison)
+{
+    int width = NAME_COLUMNS;
+    for (size_t i = 0; i < comparison->count; i++)
+        width = MAX(width, (int)strlen(comparison->contenders[i].name));
+    return width;
+}
+
 static void print_energy(const struct comparison *comparison)
 {
     printf("\n%-12s %-15s %12s %12s %10s %10s\n", "POLICY", "POWER", "KWH", "FLOOR_KWH", "BOOTS",
@@ -40,9 +48,7 @@ void sim_print_table(const struct comparison *comparison)
         g_strdup_printf("Simulated: %s, on %s", comparison->source, comparison->cluster);
     g_autoptr(GString) shown = g_string_new(NULL);
     text_append_escaped(shown, title);
-    int width = NAME_COLUMNS;
-    for (size_t i = 0; i < comparison->count; i++)
-        width = MAX(width, (int)strlen(comparison->contenders[i].name));
+    int width = name_width(comparison);
     printf("%s\n\n%-*s %8s %8s %9s %10s %10s %10s %11s %10s\n", shown->str, width, "POLICY", "JOBS",
            "DROPPED", "SLOWDOWN", "MEAN_WAIT", "P95_WAIT", "MAX_WAIT", "UTILISATION", "MAKESPAN");
     for (size_t i = 0; i < comparison->count; i++) {
@@ -59,9 +65,10 @@ void sim_print_table(const struct comparison *comparison)
 
 void sim_print_turnarounds(const struct comparison *comparison)
 {
-    printf("\n%-12s %15s\n", "POLICY", "MEAN_TURNAROUND");
+    int width = name_width(comparison);
+    printf("\n%-*s %15s\n", width, "POLICY", "MEAN_TURNAROUND");
     for (size_t i = 0; i < comparison->count; i++)
-        printf("%-12s %15s\n", comparison->contenders[i].name,
+        printf("%-*s %15s\n", width, comparison->contenders[i].name,
                span_text(comparison->contenders[i].measures.mean_turnaround).text);
 }
 

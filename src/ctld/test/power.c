@@ -49,7 +49,11 @@ static void run_scripts(const struct job *job, enum duty duty, void *site)
 
 static void switch_node(const struct node *node, enum node_switch how, void *site)
 {
-    g_assert_true(how != SWITCH_DOWN || !node->tenants->len);
+    /* A restart repeats the order for a node that a job has been given meanwhile. */
+    FOR_EACH_TENANT (tenant, node) {
+        g_assert_true(how != SWITCH_DOWN || (((struct site *)site)->power.forecasts &&
+                                             (tenant->job->progress.duties & DUTY_BOOT)));
+    }
     ((struct site *)site)->switches[how]++;
     if (how == SWITCH_UP)
         note(site, (struct errand){BOOT, .detail = node->index});
@@ -203,6 +207,31 @@ static void test_jobs_are_packed(void)
     }
 }
 
+static void test_a_wide_job_keeps_its_turn_while_nodes_go_down(void)
+{
+    struct site site;
+    site_init(&site);
+    site.power.forecasts = true;
+    rig_start(&site.rig);
+    const struct job *first = submit(&site, 1, 2 * IDLE);
+    pass(&site, IDLE + 1);
+    g_assert_cmpuint(site.switches[SWITCH_DOWN], ==, NODES - 1);
+    Submit *request = rig_submission(&site.rig);
+    request->spec->resources->min_nodes = NODES;
+    request->spec->resources->cpus_per_task = 2;
+    request->spec->time_limit = IDLE;
+    const struct job *wide =
+        state_job(site.rig.state, rig_submit(&site.rig, 1000, request, &(Status){0}));
+    g_assert_true(job_is_waiting(submit(&site, 1, 100 * IDLE)));
+    rig_end(&site.rig, first, 0);
+    pass(&site, 0);
+    g_assert_true(job_is_configuring(wide));
+    g_assert_cmpuint(site.switches[SWITCH_UP], ==, 0); /* until they are down */
+    live(&site, 2 * DOWN);
+    g_assert_true(job_runs_script(wide));
+    site_clear(&site);
+}
+
 static void test_the_reserve_is_refilled(void)
 {
     struct site site;
@@ -345,6 +374,7 @@ int main(int argc, char **argv)
     g_test_add_func("/power/rates", test_rates);
     g_test_add_func("/power/some-stay-up", test_some_stay_up);
     g_test_add_func("/power/jobs-are-packed", test_jobs_are_packed);
+    g_test_add_func("/power/wide-job", test_a_wide_job_keeps_its_turn_while_nodes_go_down);
     g_test_add_func("/power/reserve-is-refilled", test_the_reserve_is_refilled);
     g_test_add_func("/power/reserve-follows-demand", test_the_reserve_follows_demand);
     g_test_add_func("/power/histories", test_histories);

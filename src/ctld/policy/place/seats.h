@@ -5,8 +5,9 @@
 #include "ctld/state/types.h"
 #include "util/ranges.h"
 
-/* Only where jobs are packed are all four told apart. They then take the warmest nodes first. */
+/* Only where jobs are packed are all told apart. They then take the warmest nodes first. */
 enum warmth {
+    WARMTH_STOPPING,
     WARMTH_DOWN,
     WARMTH_BOOTING,
     WARMTH_UP,
@@ -65,6 +66,8 @@ static inline enum warmth seat_warmth(const struct seats *seats, const struct se
     const struct node *node = seat->node;
     if (!seat->asleep)
         return node->tenants->len ? WARMTH_IN_USE : WARMTH_UP;
+    if (node->status->power == POWER__POWERING_DOWN)
+        return WARMTH_STOPPING;
     return node->tenants->len || node->status->power == POWER__POWERING_UP ? WARMTH_BOOTING
                                                                            : WARMTH_DOWN;
 }

@@ -107,7 +107,7 @@ static bool make_offer(struct picker *picker, const struct seat *seat, struct of
 
 static enum warmth least_warmth(const struct search *search)
 {
-    return search->awake_only ? WARMTH_UP : WARMTH_DOWN;
+    return search->awake_only ? WARMTH_UP : WARMTH_STOPPING;
 }
 
 static const struct seat *next_in_order(struct picker *picker)

@@ -97,7 +97,8 @@ bool power_offers(const struct policy *policy, const struct node *node, bool res
     Power power = node->status->power;
     if (power == POWER__POWERED_UP)
         return responding && node->status->reboot != REBOOT__REBOOTING;
-    return policy->grid->saves && power != POWER__POWERING_DOWN;
+    /* Else a wide job drops out of the plan whenever a node is going down, and others pass it. */
+    return policy->grid->forecasts || (policy->grid->saves && power != POWER__POWERING_DOWN);
 }
 
 static void begin_switch(struct policy *policy, const struct node *node, NodeStatus *status,

@@ -62,7 +62,8 @@ def wait_events(kube, count):
         page = kube.must("GET", "/api/v1/namespaces/default/events?limit=1")
         return len(page["items"]) + page["metadata"].get("remainingItemCount", 0)
 
-    wait_until(lambda: posted() >= count, "every event is posted", 600)
+    # Counting them costs the server, so it is done seldom.
+    wait_until(lambda: posted() >= count or time.sleep(0.2), "every event is posted", 600)
     return time.monotonic()
 
 

@@ -8,7 +8,7 @@
 #include "util/log.h"
 
 enum {
-    MAX_AT_ONCE = 16,
+    MAX_AT_ONCE = 64,
     MAX_WAITING = 20000, /* of those that can wait */
     MAX_BODY_BYTES = 256 << 20,
     CONNECT_SECONDS = 10,

@@ -2,7 +2,7 @@
 
 /* One waits for news. The others' requests share the controller's syncs. */
 enum {
-    THREADS = 5
+    THREADS = 24
 };
 
 struct errands {

@@ -9,7 +9,7 @@
 
 enum {
     GROUP_BYTES = 256 << 10,
-    WRITE_OUT_BYTES = 1 << 20,
+    WRITE_OUT_BYTES = 256 << 10,
 };
 
 struct snapshot_file {

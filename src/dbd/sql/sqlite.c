@@ -7,7 +7,7 @@
 #include "util/error.h"
 
 enum {
-    WRITE_OUT_BYTES = 512 << 10,
+    WRITE_OUT_BYTES = 256 << 10,
 };
 
 /* With a write-ahead log, a reader of the file holds nothing up. */

@@ -113,12 +113,12 @@ unsigned codec_find_filled(const struct codec_layout *layout, const void *messag
                            uint16_t found[CODEC_MAX_FIELDS])
 {
     unsigned count = 0;
-    for (unsigned i = 0; i < layout->probe_count; i++) {
-        struct codec_probe probe = layout->probes[i];
-        const uint32_t *blank = layout->blanks[probe.is_text];
-        found[count] = probe.field;
-        count += ((word_at(message, probe.halves[0]) ^ blank[0]) |
-                  (word_at(message, probe.halves[1]) ^ blank[1])) != 0;
+    for (const struct codec_probe *probe = layout->probes, *end = probe + layout->probe_count;
+         probe < end; probe++) {
+        const uint32_t *blank = layout->blanks[probe->is_text];
+        if ((word_at(message, probe->halves[0]) ^ blank[0]) |
+            (word_at(message, probe->halves[1]) ^ blank[1]))
+            found[count++] = probe->field;
     }
     for (unsigned i = 0; i < layout->choice_count; i++)
         count = insert_chosen(layout, word_at(message, layout->choices[i]), found, count);

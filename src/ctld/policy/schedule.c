@@ -337,6 +337,7 @@ static bool start_shortest(struct pass *pass)
     for (size_t i = 0; i < entries->len; i++) {
         const struct entry *entry = entries->pdata[i];
         pass->policy->last_pass.tried++;
+        entry->shape->refused_in = 0; /* a job that was refused may have heeded more claims */
         if (!may_start(pass->policy, entry) || try_any_way(pass, entry) != FITS)
             continue;
         if (!entry->job->components)

@@ -47,8 +47,8 @@ Summary:        Crane's controller, accounting and gateway
 Requires:       %{name}-client = %{version}-%{release}, munge
 
 %description controller
-Crane's controller, its accounting daemon, and the gateway for Slurm's own
-clients and the REST API.
+Crane's controller, its accounting daemon, the gateway for Slurm's own clients,
+the REST API and the web page, and the adapters for Kubernetes and SCOW.
 
 %package commands
 Summary:        Crane's sbatch, bsub and the rest, on the PATH

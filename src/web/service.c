@@ -38,7 +38,7 @@ static const struct route {
     {"GET", "map", web_map_nodes, BY_RIGHTS},
     {"GET", "nodes", web_list_nodes, BY_RIGHTS},
     {"GET", "jobs", web_list_jobs, BY_RIGHTS},
-    {"GET", "history", web_list_history, BY_RIGHTS},
+    {"GET", "history", web_list_history, BY_USER}, /* accounting has its own PrivateData */
     {"GET", "job", web_describe_job, BY_USER},
     {"GET", "why", web_explain, BY_USER},
     {"GET", "steps", web_list_steps, BY_USER},

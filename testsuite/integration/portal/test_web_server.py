@@ -207,6 +207,17 @@ def test_private_data_is_kept_from_shared_answers():
             assert mark not in bob.send("GET", f"/api/{path}", X_Refresh="1")[1], path
 
 
+@pytest.mark.essential
+def test_accountings_own_private_data_is_kept_too():
+    with web_cluster(files={"slurmdbd.conf": "PrivateData=jobs\n"}) as cluster:
+        cluster.up()
+        alice, bob = (Session(cluster, user=user) for user in ("alice", "bob"))
+        alice.submit(TRUE, options="-H -J secret")
+        assert "secret" in alice.send("GET", "/api/history?start=1")[1]
+        status, text, _ = bob.send("GET", "/api/history?start=1", X_Refresh="1")
+        assert (status, json.loads(text)["jobs"]) == (200, [])
+
+
 def test_a_site_chooses_its_address_and_tls(shell):
     port = ports.reserve()
     subject = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]

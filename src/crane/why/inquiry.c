@@ -55,6 +55,20 @@ GPtrArray *why_list_jobs(Viewer *viewer, const JobFilter *filter, uint64_t field
     return rows;
 }
 
+/* A queue may hold millions, so its rows last for one visit. */
+void why_visit_queue(Viewer *viewer, char *partition, uint64_t fields,
+                     const struct page_visitor *visitor)
+{
+    JobFilter filter = JOB_FILTER__INIT;
+    filter.partitions = &partition;
+    filter.n_partitions = 1;
+    filter.states = 1U << JOB_STATE__PENDING;
+    g_autoptr(GError) error = NULL;
+    if (!crane_visit_jobs(viewer->client, &filter, ROW_ID | ROW_REASON | ROW_PRIORITY | fields,
+                          visitor, &error))
+        cli_die(EXIT_FAILURE, "%s", error->message);
+}
+
 GHashTable *why_nodes(Viewer *viewer)
 {
     g_autoptr(GError) error = NULL;

@@ -23,6 +23,8 @@ void why_act_for(CraneClient *client, const char *name);
 
 /* These exit if the controller fails to answer. The rows belong to the client. */
 GPtrArray *why_list_jobs(Viewer *viewer, const JobFilter *filter, uint64_t fields);
+void why_visit_queue(Viewer *viewer, char *partition, uint64_t fields,
+                     const struct page_visitor *visitor);
 GHashTable *why_nodes(Viewer *viewer);
 
 /* The job's partitions that still exist, as PartitionRows. */

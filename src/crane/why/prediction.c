@@ -35,26 +35,34 @@ static bool goes_before(const struct inquiry *inquiry, const JobRow *a, const Jo
     return a->accrue_time != b->accrue_time ? a->accrue_time < b->accrue_time : a->id < b->id;
 }
 
+struct ahead {
+    const struct inquiry *inquiry;
+    uint64_t count, overdue;
+};
+
+static void count_ahead(const GPtrArray *rows, void *arg)
+{
+    struct ahead *ahead = arg;
+    const struct inquiry *inquiry = ahead->inquiry;
+    for (size_t i = 0; i < rows->len; i++) {
+        const JobRow *row = rows->pdata[i];
+        bool counts =
+            row->reason <= REASON__PRIORITY && goes_before(inquiry, row, inquiry->job.row);
+        ahead->count += counts;
+        ahead->overdue += counts && is_overdue(inquiry, row);
+    }
+}
+
 void why_explain_predictive_order(struct inquiry *inquiry, char *partition)
 {
     const JobRow *own = inquiry->job.row;
-    JobFilter filter = JOB_FILTER__INIT;
-    filter.partitions = &partition;
-    filter.n_partitions = 1;
-    filter.states = 1U << JOB_STATE__PENDING;
-    g_autoptr(GPtrArray) rows = why_list_jobs(
-        inquiry->viewer, &filter, ROW_ID | ROW_REASON | ROW_PRIORITY | ROW_TIMES | ROW_PREDICTION);
-    uint64_t ahead = 0, overdue = 0;
-    for (size_t i = 0; i < rows->len; i++) {
-        const JobRow *row = rows->pdata[i];
-        bool counts = row->reason <= REASON__PRIORITY && goes_before(inquiry, row, own);
-        ahead += counts;
-        overdue += counts && is_overdue(inquiry, row);
-    }
+    struct ahead ahead = {inquiry, .count = 0};
+    why_visit_queue(inquiry->viewer, partition, ROW_TIMES | ROW_PREDICTION,
+                    &(struct page_visitor){count_ahead, &ahead});
     why_say(inquiry,
             "It is behind %s in partition %s, of which %" PRIu64 " are overdue. Overdue jobs go "
             "first, by priority, and then those that are predicted to be shortest.",
-            why_count(inquiry, ahead, "waiting job"), partition, overdue);
+            why_count(inquiry, ahead.count, "waiting job"), partition, ahead.overdue);
     if (is_overdue(inquiry, own))
         why_say(inquiry, "It is overdue itself.");
     else if (own->overdue_time)

@@ -1,8 +1,6 @@
 /* The jobs that are ahead of one in a partition, and the factors that put them there. */
 #include <math.h>
-#include <stdlib.h>
 
-#include "compat/slurm/cli/print.h"
 #include "crane/why/inquiry.h"
 
 enum {
@@ -107,16 +105,9 @@ static void count_ahead(const GPtrArray *rows, void *arg)
 static struct ahead find_jobs_ahead(struct inquiry *inquiry, char *partition,
                                     const struct rival *own)
 {
-    JobFilter filter = JOB_FILTER__INIT;
-    filter.partitions = &partition;
-    filter.n_partitions = 1;
-    filter.states = 1U << JOB_STATE__PENDING;
     struct ahead ahead = {inquiry, partition, own, .count = 0};
-    g_autoptr(GError) error = NULL;
-    if (!crane_visit_jobs(inquiry->viewer->client, &filter,
-                          ROW_ID | ROW_REASON | ROW_PRIORITY | ROW_PARTITION | ROW_TIMES,
-                          &(struct page_visitor){count_ahead, &ahead}, &error))
-        cli_die(EXIT_FAILURE, "%s", error->message);
+    why_visit_queue(inquiry->viewer, partition, ROW_PARTITION | ROW_TIMES,
+                    &(struct page_visitor){count_ahead, &ahead});
     return ahead;
 }
 

@@ -142,7 +142,8 @@ def test_prometheus_scrapes_crane_and_answers_the_dashboard(make_cluster):
     (group,) = prometheus.ask("rules")["groups"]
     for rule in group["rules"]:
         for series in re.findall(r"crane_\w+(?:\{.*?\})?", rule["query"]):
-            assert prometheus.numbers(series), f"{rule['name']} reads {series}"
+            # A scrape that times out leaves no series until the next.
+            wait_until(lambda: prometheus.numbers(series), f"{rule['name']} reads {series}")
 
 
 @pytest.mark.essential

@@ -11,6 +11,7 @@
 #include "sim/members.h"
 #include "sim/request.h"
 #include "util/error.h"
+#include "util/treap.h"
 
 enum {
     ARRIVALS_PER_PROGRESS = 4096,
@@ -21,10 +22,10 @@ enum {
 
 /* A job that the controller has taken. */
 struct actor {
-    uint32_t index;        /* in the trace */
-    uint32_t ran;          /* seconds of this run, before `since` */
-    int64_t since;         /* when it last started or resumed */
-    GSequenceIter *ending; /* NULL unless it is running */
+    uint32_t index;           /* in the trace */
+    uint32_t ran;             /* seconds of this run, before `since` */
+    int64_t since;            /* when it last started or resumed */
+    struct treap_node ending; /* while it is running */
     int64_t due;
     double left; /* of its run time in the trace, at `since` */
     double pace; /* see forms_pace */
@@ -39,17 +40,18 @@ struct stage {
     Arena *scratch;
     GHashTable *uids;
     struct actor *actors; /* by id */
-    GSequence *endings;   /* actors, soonest first */
+    struct treap endings; /* actors, soonest first */
     size_t arrived;
     int64_t now;
     int64_t last_event;
     struct mains mains;
 };
 
-static int compare_endings(const void *left, const void *right, void *arg G_GNUC_UNUSED)
+static int compare_endings(const struct treap_node *left, const struct treap_node *right,
+                           void *arg G_GNUC_UNUSED)
 {
-    const struct actor *a = left;
-    const struct actor *b = right;
+    const struct actor *a = TREAP_OWNER(left, struct actor, ending);
+    const struct actor *b = TREAP_OWNER(right, struct actor, ending);
     if (a->due != b->due)
         return a->due < b->due ? -1 : 1;
     return (a > b) - (a < b);
@@ -59,7 +61,7 @@ static void expect_end(struct stage *stage, struct actor *actor, uint32_t after)
 {
     actor->since = stage->now;
     actor->due = stage->now + after;
-    actor->ending = g_sequence_insert_sorted(stage->endings, actor, compare_endings, NULL);
+    treap_insert(&stage->endings, &actor->ending, compare_endings, NULL);
 }
 
 static uint32_t time_needed(const struct actor *actor)
@@ -69,10 +71,10 @@ static uint32_t time_needed(const struct actor *actor)
 
 static void halt(struct stage *stage, struct actor *actor)
 {
-    if (!actor->ending)
+    if (!treap_is_linked(&actor->ending))
         return;
     uint32_t seconds = (uint32_t)(stage->now - actor->since);
-    g_clear_pointer(&actor->ending, g_sequence_remove);
+    treap_remove(&stage->endings, &actor->ending);
     actor->ran += seconds;
     actor->left -= seconds / actor->pace;
     stage->replay->cpu_seconds += (double)seconds * stage->replay->fates[actor->index].cpus;
@@ -93,7 +95,8 @@ static void follow_partners(struct stage *stage)
     g_hash_table_iter_init(&running, stage->state->active_jobs);
     for (struct job *job; g_hash_table_iter_next(&running, (void **)&job, NULL);) {
         struct actor *actor = &stage->actors[job->id];
-        if (!job->placement->most_slowdown || !actor->ending || job->progress.completing)
+        if (!job->placement->most_slowdown || !treap_is_linked(&actor->ending) ||
+            job->progress.completing)
             continue;
         double pace = pace_of(stage, actor);
         if (!islessgreater(pace, actor->pace))
@@ -231,8 +234,7 @@ static void submit(struct stage *stage, size_t index)
 
 static const struct actor *first_to_end(const struct stage *stage)
 {
-    GSequenceIter *first = g_sequence_get_begin_iter(stage->endings);
-    return g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
+    return TREAP_OWNER(stage->endings.first, struct actor, ending);
 }
 
 static int64_t next_end(const struct stage *stage)
@@ -313,7 +315,6 @@ static void stage_clear(struct stage *stage)
     state_destroy(stage->state);
     g_clear_pointer(&stage->uids, g_hash_table_unref);
     g_clear_pointer(&stage->replay, replay_destroy);
-    g_sequence_free(stage->endings);
     mains_clear(&stage->mains);
     g_free(stage->actors);
     arena_destroy(stage->scratch);
@@ -328,7 +329,6 @@ struct replay *replay_run(const struct replay_setup *setup, GError **error)
         state_create(),
         .scratch = arena_create(),
         .actors = g_new0(struct actor, count + 1),
-        .endings = g_sequence_new(NULL),
         .now = count ? trace_job(setup->trace, 0)->arrival : 0,
         .mains = {setup->power},
     };

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ctld/journal/discard.h"
 #include "util/error.h"
 
 enum {
@@ -159,7 +160,7 @@ bool tail_trim_unread(const char *dir, uint64_t read, uint64_t most_bytes)
         bool is_read = following - 1 <= read;
         lost |= !is_read && bytes > most_bytes;
         if (is_read || bytes > most_bytes)
-            store_discard(path);
+            discard_file(path);
     }
     return lost;
 }

@@ -174,7 +174,7 @@ int64_t job_limit_time(const struct job *job)
     return time_after_running(job, job_time_limit(job));
 }
 
-int64_t job_planned_end(const struct job *job)
+int64_t job_unusual_planned_end(const struct job *job)
 {
     if (job->progress.completing)
         return job->progress.end_time;

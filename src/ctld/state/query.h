@@ -176,7 +176,17 @@ uint32_t job_run_time(const struct job *job, int64_t now);
 int64_t job_limit_time(const struct job *job);
 
 /* When a job that holds nodes is planned to give them up. */
-int64_t job_planned_end(const struct job *job);
+int64_t job_unusual_planned_end(const struct job *job);
+static inline int64_t job_planned_end(const struct job *job)
+{
+    const Progress *progress = &job->progress;
+    bool is_usual = !(progress->completing | job->foreseen_run | progress->suspend_time |
+                      progress->run_time_before_suspend | job->placement->stop_time) &&
+                    job->placement->time_limit != TIME_UNLIMITED &&
+                    progress->state != JOB_STATE__SUSPENDED;
+    return is_usual ? progress->start_time + job->placement->time_limit
+                    : job_unusual_planned_end(job);
+}
 
 struct job *array_task(const struct array *array, uint32_t index);
 

@@ -8,6 +8,10 @@
 #include "rules.h"
 #include "util/log.h"
 
+enum {
+    MAX_DOUBLINGS = 5
+};
+
 struct change {
     struct errand errand;
     uint32_t job;
@@ -199,6 +203,20 @@ static bool place(struct bridge *bridge, struct pod *pod, const char *name)
     return true;
 }
 
+/* Its next job may fare no better, if it lacks something that Crane's scheduler does not count. */
+static void put_off(struct bridge *bridge, struct pod *pod)
+{
+    int pause = 1 << MIN(pod->setbacks, MAX_DOUBLINGS);
+    g_autofree char *message =
+        g_strdup_printf("Crane's job %u started, but not all of its pods could be placed. It "
+                        "queues again in %d s",
+                        pod->booking->row->id, pause);
+    calls_post_event(bridge, pod, true, "FailedScheduling", message);
+    pods_place(bridge, pod, NULL);
+    pod->setbacks++;
+    pod->queue_time = MAX(pod->queue_time, bridge->now + SECONDS(pause));
+}
+
 /* Either all pods get their nodes, or none that had none. */
 static bool place_all(struct bridge *bridge, struct booking *booking)
 {
@@ -208,16 +226,13 @@ static bool place_all(struct bridge *bridge, struct booking *booking)
         struct pod *pod = pod_at(bridge, booking, i);
         if (pod && !pod->node && !pod->is_bound)
             g_ptr_array_add(fresh, pod);
-        lacks_member = lacks_member || !pod;
+        lacks_member = lacks_member || !pod || pod->overdue_time;
         fits = !pod || (place(bridge, pod, member_at(booking, i)->node) &&
                         (pod->is_bound || !pod_is_leaving(pod)));
     }
     fits = fits && !(lacks_member && fresh->len);
-    for (size_t i = 0; !fits && i < fresh->len; i++) {
-        struct pod *pod = fresh->pdata[i];
-        pods_place(bridge, pod, NULL);
-        pod->queue_time = MAX(pod->queue_time, bridge->now + SECONDS(1));
-    }
+    for (size_t i = 0; !fits && i < fresh->len; i++)
+        put_off(bridge, fresh->pdata[i]);
     return fits;
 }
 

@@ -106,7 +106,7 @@ static bool gather_group(struct bridge *bridge, struct pod *pod, GPtrArray *pods
         return false;
     }
     g_ptr_array_add(pods, pod);
-    for (size_t i = 0; i < group->len; i++) {
+    for (size_t i = 0; group->len >= size && i < group->len; i++) {
         struct pod *other = group->pdata[i];
         started += other->is_bound && !other->is_doomed && !pod_is_leaving(other);
         if (other != pod && lacks_job(other) && bridge->now >= other->queue_time)

@@ -32,6 +32,7 @@ struct pod {
     char *created;     /* its creationTimestamp, which sorts as text */
     gint64 queue_time; /* before which it is not submitted */
     gint64 call_time;  /* before which it is not bound or evicted */
+    unsigned setbacks; /* jobs that started where it could not be bound */
     bool is_doomed;    /* its job is over */
     bool is_being_told;
     bool was_warned;

@@ -213,6 +213,21 @@ GPtrArray *runs_on(const struct node *node)
     return jobs;
 }
 
+/* If so, a guest is stopped and not lost: its work there holds resources until it has gone. */
+static bool has_other_live_node(const struct policy *policy, const struct job *job,
+                                const struct node *lost)
+{
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    state_collect_nodes(policy->state, job->placement->allocation->nodes, nodes);
+    for (size_t i = 0; i < nodes->len; i++) {
+        const struct node *node = nodes->pdata[i];
+        if (node != lost && !node->status->down &&
+            g_hash_table_contains(policy->presences, node->config->name))
+            return true;
+    }
+    return false;
+}
+
 void runs_evict(struct policy *policy, const struct node *node, const char *detail)
 {
     const struct presence *presence = g_hash_table_lookup(policy->presences, node->config->name);
@@ -221,7 +236,8 @@ void runs_evict(struct policy *policy, const struct node *node, const char *deta
         const struct job *job = jobs->pdata[i];
         bool here = runs_script_on(job, node->config->name);
         if ((here && !(presence && presence->responding)) ||
-            (job_is_guest(job) && !job->progress.script_ended))
+            (job_is_guest(job) && !job->progress.script_ended &&
+             !has_other_live_node(policy, job, node)))
             runs_lose(policy, job, detail);
         else if (!job->progress.completing &&
                  (here || job_is_preparing(job) || !job_spec(job)->survive_node_failure))

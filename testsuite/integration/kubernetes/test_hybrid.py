@@ -131,6 +131,32 @@ def test_a_gang_that_cannot_be_bound_whole_is_undone(kube, share):
     assert not kube.node_of("barred")
 
 
+def test_a_gang_that_loses_a_node_keeps_the_other_until_its_pod_has_gone(kube, share):
+    kube.add_node("n2")
+    kube.add_node("n3")
+    cluster, bridge = share("Nodes=n[2-3] Side=hybrid")
+    for name in "ab":
+        kube.add_pod(name, cpu="4", labels=group("gang", 2), terminationGracePeriodSeconds=120)
+    assert sorted(map(kube.wait_bound, "ab")) == ["n2", "n3"]
+    waiting = cluster.submit("-w", "n3", *SLEEPER)
+    cluster.out("scontrol", "update", "node=n2", "state=down", "reason=test")
+    wait_until(lambda: all(map(kube.is_leaving, "ab")), "the pods are evicted")
+    assert (cluster.field(bridge.job("gang"), "%t"), cluster.field(waiting, "%t")) == ("CG", "PD")
+    bridge.stop()
+    cluster.out("scontrol", "update", "node=n3", "state=down", "reason=test")
+    cluster.wait_state(bridge.job("gang"), "NODE_FAIL")
+
+
+def test_a_gang_that_has_no_room_where_it_starts_tries_ever_more_seldom(kube, share):
+    kube.add_node("n2", pods="1")
+    share("Nodes=n2 Side=hybrid")
+    for name in "ab":
+        kube.add_pod(name, labels=group("gang", 2))
+    events = "/api/v1/events?fieldSelector=involvedObject.name=a,reason=FailedScheduling"
+    wait_until(lambda: "queues again in 4 s" in str(kube.must("GET", events)), "the third try")
+    assert not any(map(kube.node_of, "ab"))
+
+
 def test_a_preempted_pod_is_gone_before_the_job_starts(kube, share):
     kube.add_node("n2")
     cluster, bridge = share("Nodes=n2 Side=hybrid\nMaxGrace=50", **TIERS)

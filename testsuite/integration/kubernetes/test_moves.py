@@ -120,10 +120,10 @@ def test_the_policy_moves_idle_nodes_toward_waiting_work_within_bounds(kube, sha
     pod = {"nodeSelector": {"pool": "shared"}, **OTHER}
     kube.add_pod("never", cpu="5", **pod)
     kube.add_pod("a", cpu="3", **pod)
-    assert kube.wait_bound("a") == "n2"
-    bridge.wait_sides(n2="kubernetes", n3="crane", n4="crane")
+    sides = dict.fromkeys(["n2", "n3", "n4"], "crane") | {kube.wait_bound("a"): "kubernetes"}
+    bridge.wait_sides(**sides)
     kube.add_pod("b", cpu="3", **pod)
-    assert kube.wait_bound("b") == "n3"
+    assert sides[kube.wait_bound("b")] == "crane"
     kube.add_pod("c", cpu="3", **pod)
 
     cluster.wait_state(cluster.submit("-c4", *SLEEPER), "RUNNING")
@@ -131,7 +131,7 @@ def test_the_policy_moves_idle_nodes_toward_waiting_work_within_bounds(kube, sha
     kube.remove("c")
     kube.finish("b")
     cluster.wait_state(job, "RUNNING")
-    bridge.wait_sides(n2="kubernetes", n3="crane", n4="crane")
+    bridge.wait_sides(**sides)
     assert (cluster.dir / "cranekube.log").read_text().count("moving idle node") == 3
 
 

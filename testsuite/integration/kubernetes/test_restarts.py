@@ -68,6 +68,46 @@ def test_each_pod_has_one_job_whichever_daemon_is_killed(kube, share):
     assert not any(map(kube.is_leaving, names[2:]))
 
 
+def test_a_half_bound_gang_is_not_completed_once_a_pod_is_leaving(kube, share):
+    kube.add_node("n2")
+    cluster, bridge = share("Nodes=n2 Side=hybrid")
+    blocker = cluster.submit("-w", "n2", "-c4", "--wrap", "sleep 600")
+    cluster.wait_state(blocker, "RUNNING")
+    for name in "ab":
+        kube.add_pod(name, labels={"crane/pod-group": "gang", "crane/pod-group-size": "2"})
+    job = bridge.job("gang")
+    bridge.stop(signal.SIGKILL)
+    cluster.out("scancel", blocker)
+    cluster.wait_state(job, "RUNNING")
+    kube.post(pod_path("a") + "/binding", {"metadata": {"name": "a"}, "target": {"name": "n2"}})
+    kube.must("DELETE", pod_path("a"))
+    bridge.start()
+    assert "not all of its pods" in kube.wait_event("b", "FailedScheduling")
+    kube.remove("a")
+    cluster.wait_state(job, "CANCELLED")
+    assert not kube.node_of("b")
+
+
+def test_a_job_that_a_filter_and_its_owner_have_changed_keeps_its_pod(kube, share):
+    kube.add_node("n2")
+    rules = 'function slurm_job_submit(job) job.comment = "filtered" return 0 end\n'
+    rules += "function slurm_job_modify() return 0 end\n"
+    cluster, bridge = share("Nodes=n2 Side=hybrid\nNamespace=default User=alice",
+                            conf="JobSubmitPlugins=lua", files={"job_submit.lua": rules})
+    blocker = cluster.submit("-w", "n2", "-c4", "--wrap", "sleep 600")
+    cluster.wait_state(blocker, "RUNNING")
+    kube.add_pod("changed")
+    job = bridge.job("changed")
+    cluster.out("scontrol", "update", f"job={job}", "name=renamed", user="alice")
+    bridge.stop(signal.SIGKILL)
+    cluster.restart()
+    bridge.start()
+    cluster.out("scancel", blocker)
+    kube.wait_bound("changed")
+    assert kube.pod("changed")["metadata"]["annotations"]["crane/job"] == job
+    assert cluster.field(job, "%j %k") == "renamed filtered"
+
+
 def test_a_second_daemon_ends_the_first(kube, share):
     cluster, bridge = share("Nodes=n2 Side=crane")
     with cluster.popen("cranekube", "-D", "--dir", cluster.dir / "elsewhere") as second:

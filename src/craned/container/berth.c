@@ -10,6 +10,9 @@
 #include "util/error.h"
 #include "util/process.h"
 
+#define NAMED_PREFIX "container-named-"
+#define MAX_NAMED 32
+
 /* It holds the Berth, and is locked while that is made. */
 static const char *name_record(const struct pod_keeper *keeper)
 {
@@ -37,6 +40,17 @@ static const char *provide_pod(const struct pod_keeper *keeper, GError **error)
     return exists ? id : NULL;
 }
 
+/* They outlast their steps, and each has a process outside the job's cgroups. */
+static bool check_room_for_name(const struct home *home, GError **error)
+{
+    unsigned count = 0;
+    for (char **file = home_list(home, NAMED_PREFIX); *file; file++)
+        count += home_read(home, *file).len != 0;
+    return count < MAX_NAMED ||
+           fail(error, "the job has %u named containers on the node, and the limit is %d", count,
+                MAX_NAMED);
+}
+
 static bool start_container(const struct pod_keeper *keeper, Berth *berth, GError **error)
 {
     const struct home *home = &keeper->home;
@@ -45,6 +59,8 @@ static bool start_container(const struct pod_keeper *keeper, Berth *berth, GErro
     if (!*wanted->image)
         return fail(error, "the job has no container named %s on the node, and no image is given",
                     wanted->name);
+    if (*wanted->name && !check_room_for_name(home, error))
+        return false;
     const char *pod = image_obtain(keeper, &image, error) ? provide_pod(keeper, error) : NULL;
     if (!pod ||
         !runtime_run_container(&keeper->runtime, keeper->order, pod, image.id, berth, error))

@@ -146,7 +146,8 @@ static bool pull_image(const struct pod_keeper *keeper, struct runtime_image *im
     return true;
 }
 
-bool image_obtain(const struct pod_keeper *keeper, struct runtime_image *image, GError **error)
+static bool find_or_pull(const struct pod_keeper *keeper, struct runtime_image *image,
+                         GError **error)
 {
     const Container *wanted = keeper->order->wanted;
     if (!runtime_find_image(&keeper->runtime, wanted->image, image, error))
@@ -157,4 +158,16 @@ bool image_obtain(const struct pod_keeper *keeper, struct runtime_image *image, 
         return fail(error, "the node does not have %s for you, and it is not to be pulled",
                     wanted->image);
     return pull_image(keeper, image, error);
+}
+
+/* To fill a volume, containerd mounts the image in the node's /tmp, where any user could run a
+ * program of it that sets its id to root. */
+bool image_obtain(const struct pod_keeper *keeper, struct runtime_image *image, GError **error)
+{
+    return find_or_pull(keeper, image, error) &&
+           (!image->has_volumes || runtime_ignores_volumes(&keeper->runtime) ||
+            fail(error,
+                 "%s defines volumes, which are safe only if the site sets "
+                 "ignore_image_defined_volumes = true for containerd's CRI plug-in",
+                 keeper->order->wanted->image));
 }

@@ -30,16 +30,23 @@ static Cri__Id *make_id(const struct runtime *runtime, const char *text)
     return id;
 }
 
+static Cri__Number *make_number(const struct runtime *runtime, int64_t value)
+{
+    Cri__Number *number = NEW(runtime, number);
+    number->value = value;
+    return number;
+}
+
 static bool act_on(const struct runtime *runtime, const char *method, const char *id,
                    GError **error)
 {
     return call(runtime, method, make_id(runtime, id), &cri__empty__descriptor, error);
 }
 
-static json_object *parse_info(const Cri__Status *status)
+static json_object *parse_info(const Cri__Status *status, const char *key)
 {
     for (size_t i = 0; i < status->n_info; i++)
-        if (g_str_equal(status->info[i]->key, "info"))
+        if (g_str_equal(status->info[i]->key, key))
             return json_tokener_parse(status->info[i]->value);
     return NULL;
 }
@@ -86,11 +93,20 @@ bool runtime_find_image(const struct runtime *runtime, const char *name,
     *image = (struct runtime_image){0};
     if (!status || !status->subject)
         return status;
-    g_autoptr(json_object) info = parse_info(status);
-    json_object *spec = member(info, "imageSpec");
-    *image = (struct runtime_image){status->subject->id,
-                                    read_settings(runtime->arena, member(spec, "config"))};
+    g_autoptr(json_object) info = parse_info(status, "info");
+    json_object *spec = member(info, "imageSpec"), *config = member(spec, "config");
+    *image = (struct runtime_image){status->subject->id, read_settings(runtime->arena, config),
+                                    member(config, "Volumes")};
     return spec || fail(error, "the container runtime does not tell the settings of %s", name);
+}
+
+/* A StatusRequest has the shape of a Number, which is whether to be verbose. */
+bool runtime_ignores_volumes(const struct runtime *runtime)
+{
+    const Cri__Status *status =
+        call(runtime, RUNTIME "Status", make_number(runtime, true), &cri__status__descriptor, NULL);
+    g_autoptr(json_object) config = status ? parse_info(status, "config") : NULL;
+    return json_object_get_boolean(member(config, "ignoreImageDefinedVolumes"));
 }
 
 const char *runtime_pull(const struct runtime *runtime, const char *name,
@@ -159,13 +175,6 @@ const char *runtime_run_pod(const struct runtime *runtime, const PodOrder *order
     return pod ? pod->id : NULL;
 }
 
-static Cri__Number *make_number(const struct runtime *runtime, int64_t value)
-{
-    Cri__Number *number = NEW(runtime, number);
-    number->value = value;
-    return number;
-}
-
 static Cri__ContainerConfig__Security *restrain(const struct runtime *runtime)
 {
     Cri__ContainerConfig__Security *security = NEW(runtime, container_config__security);
@@ -215,7 +224,7 @@ static bool find_process(const struct runtime *runtime, Berth *berth, GError **e
         call(runtime, RUNTIME "ContainerStatus", question, &cri__status__descriptor, error);
     if (!status)
         return false;
-    g_autoptr(json_object) info = parse_info(status);
+    g_autoptr(json_object) info = parse_info(status, "info");
     berth->pid = json_object_get_int(member(info, "pid"));
     return berth->pid || fail(error, "the runtime names no process of it");
 }

@@ -16,10 +16,14 @@ struct runtime {
 struct runtime_image {
     const char *id; /* NULL if it is not on the node */
     ImageSettings *settings;
+    bool has_volumes;
 };
 
 bool runtime_find_image(const struct runtime *runtime, const char *name,
                         struct runtime_image *image, GError **error);
+
+/* Whether it says that it makes nothing of the volumes that an image defines. */
+bool runtime_ignores_volumes(const struct runtime *runtime);
 
 /* Returns the image's id. `login` may be NULL. See struct grpc_call for the rest. */
 const char *runtime_pull(const struct runtime *runtime, const char *name,

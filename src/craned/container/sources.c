@@ -48,6 +48,7 @@ static void add_devices(Arena *arena, struct sources *sources, const PodOrder *o
 static void list_all(Arena *arena, struct sources *sources, const PodOrder *order)
 {
     Container__Switch home = order->wanted->mounts_home;
+    add_in_place(arena, sources, "/proc"); /* the runtime's lacks the node's hidepid */
     add_devices(arena, sources, order);
     for (size_t i = 0; i < order->policy->n_mounts; i++)
         add(arena, sources, order->policy->mounts[i]);

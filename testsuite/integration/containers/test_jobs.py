@@ -132,6 +132,14 @@ def test_a_named_container_lasts_as_long_as_its_job(site):
     assert "ls: /note: No such file" in site.read("out")
 
 
+def test_named_containers_have_a_limit(site):
+    step = f"srun --container-image={site.image} --container-name=c$i echo $i"
+    script = f"for i in $(seq 33) 1; do {step}; done"
+    site.submit("-W", "-o", "out", "-e", "errors", "--wrap", script, timeout=600)
+    assert site.read("out").split() == [str(i) for i in (*range(1, 33), 1)]
+    assert "has 32 named containers on the node" in site.read("errors")
+
+
 def test_steps_take_their_jobs_container_unless_they_decline(site):
     steps = "srun cat /etc/flavour; srun --container-image=none ls /usr/bin/perl"
     assert site.out("salloc", "-Q", *site.inside, "sh", "-c", steps) == "plain\n/usr/bin/perl"

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from accounts import USERS
+from harness import wait_until
 from pods import LOGIN, Site
 
 essential = pytest.mark.essential
@@ -89,6 +90,44 @@ def test_an_images_devices_and_user_give_nothing(site):
     script = "for p in $(ps -o pid,args | awk '/inside-.* hol[d]/ {print $1}'); do"
     done = site.sh(f"{script} head -c1 /proc/$p/root/zero; done", f"--container-image={image}")
     assert done.stdout == "" and "root/zero: Permission denied" in done.stderr
+
+
+@essential
+def test_an_image_with_volumes_is_refused(site):
+    image = site.depot.registry.push("voluminous", Volumes={"/etc": {}})
+    done = site.sh("echo in", f"--container-image={image}")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "defines volumes" in done.stderr and "ignore_image_defined_volumes" in done.stderr
+
+
+def restart_runtime(site, conf):
+    site.wait_clear()
+    site.depot.runtime.kill()
+    (site.depot.runtime.dir / "config.toml").write_text(conf)
+    site.depot.runtime.start()
+    wait_until(lambda: site.sh("true").returncode == 0, "the runtime serves", 300)
+
+
+def test_it_runs_once_the_runtime_ignores_volumes(site):
+    image = site.depot.registry.push("voluminous", Volumes={"/etc": {}})
+    usual = (site.depot.runtime.dir / "config.toml").read_text()
+    setting = "ignore_image_defined_volumes = true\n"
+    restart_runtime(site, usual.replace("sandbox_image", f"{setting}sandbox_image"))
+    try:
+        mounts = site.said("cat /proc/mounts", f"--container-image={image}")
+        assert " /etc/passwd " in mounts and " /etc " not in mounts
+    finally:
+        restart_runtime(site, usual)
+
+
+def test_processes_that_the_node_hides_stay_hidden(site):
+    script = "ls -d /proc/1 /proc/self"
+    assert site.said(script).split() == ["/proc/1", "/proc/self"]
+    site.out("mount", "-o", "remount,hidepid=2", "/proc", user=None)  # the suite's own
+    try:
+        assert site.sh(script).stdout == "/proc/self\n"
+    finally:
+        site.out("mount", "-o", "remount,hidepid=0", "/proc", user=None)
 
 
 def test_appearing_as_root_changes_no_right(site, bobs):

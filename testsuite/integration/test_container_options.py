@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness import ME
+from rest_client import JOB, Api
 
 SMALL = "ClusterName=c\nSlurmctldHost=head\nNodeName=n1\nPartitionName=p Nodes=n1\n"
 
@@ -45,6 +46,31 @@ def test_a_job_never_runs_outside_the_container_that_it_asked_for(make_cluster, 
     assert cause in cluster.out("crane", "why", job)
     assert "docker.io/library/debian:latest" in cluster.out("ccon", "ps", "-a")
     assert not (cluster.work / "ran").exists()
+
+
+def test_the_rest_api_takes_pyxiss_variables_and_the_filter_sees_the_image(make_cluster):
+    rules = """
+        function slurm_job_submit(job) job.comment = job.container_image or "none" return 0 end
+        function slurm_job_modify() return 0 end"""
+    api = Api(make_cluster, "JobSubmitPlugins=lua", files={"job_submit.lua": rules})
+    variable, option = "PYXIS_CONTAINER_IMAGE=debian:12", "_SLURM_SPANK_OPTION_pyxis_container"
+    images = {
+        "none": ["PYXIS_OTHER=1", "PYXIS_CONTAINER_IMAGE="],
+        "docker.io/library/debian:12": [variable],
+        "nvcr.io/lab/torch:latest": [f"{option}_image=nvcr.io#lab/torch", variable],
+    }
+    for image, environment in images.items():
+        job = api.submit(environment=environment, hold=True)
+        assert api.cluster.field(job, "%k") == image
+        shown = api.cluster.out("scontrol", "show", "job", job)
+        assert (f"ContainerImage={image}" in shown) == (image != "none")
+    causes = {
+        "PYXIS_CONTAINER_MOUNTS=/a:b": '--container-mounts: "b" must be an absolute path',
+        f"{option}_unshare=net": "container_unshare is not supported",
+    }
+    for entry, cause in causes.items():
+        reply = api.ask("POST", "slurm/job/submit", {"job": {**JOB, "environment": [entry]}})
+        assert reply.status != 200 and cause in reply.body["errors"][0]["source"]
 
 
 def test_pyxis_is_not_needed(shell):

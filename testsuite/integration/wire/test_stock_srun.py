@@ -11,6 +11,17 @@ pytestmark = pytest.mark.root
 
 CONFORMANCE = SOURCE / "testsuite/conformance"
 UP = "as root crane up --conf /etc/slurm/slurm.conf --dir /srv/state >&2"
+PYXIS_STAND_IN = """
+#include <slurm/spank.h>
+SPANK_PLUGIN(pyxis, 1)
+static int take(int value, const char *text, int is_remote) { return 0; }
+int slurm_spank_init(spank_t spank, int count, char **words)
+{
+    static struct spank_option image = {"container-image", "IMAGE", "", 1, 0, take};
+    static struct spank_option home = {"no-container-mount-home", 0, "", 0, 0, take};
+    return spank_option_register(spank, &image) || spank_option_register(spank, &home);
+}
+"""
 
 
 def lines(script, release="24.11", input=""):
@@ -76,3 +87,25 @@ def test_srun_fails_if_a_node_cannot_start_its_tasks():
         grep -c 'slurmstepd-n1.*cray_shasta' log
     """
     assert lines(script) == ["failed", "1"]
+
+
+def test_the_options_of_a_pyxis_plug_in_are_not_dropped():
+    """The site runs no containers, so whatever asks for one must fail."""
+    script = f"""
+        headers=$(dirname "$(realpath "$(command -v srun)")")/../include
+        cc -shared -fPIC -I "$headers" -o pyxis.so -x c -
+        as root crane down --conf /etc/slurm/slurm.conf --dir /srv/state >&2
+        echo ContainerRuntime=none | as root tee /etc/slurm/crane.conf >&2
+        {UP}
+        echo "required $PWD/pyxis.so" | as root tee /etc/slurm/plugstack.conf >&2
+        asked="--container-image=debian --no-container-mount-home"
+        sbatch -Q --export=NONE -o out $asked --wrap 'echo ran'
+        wait_empty
+        cat out
+        srun -Q $asked echo ran 2>&1 || true
+        salloc -Q srun -Q $asked echo ran 2>&1 || true
+        salloc -Q $asked srun -Q --container-image=none echo outside
+    """
+    said = lines(script, input=PYXIS_STAND_IN)
+    assert sum("runs no containers" in line for line in said) == 3, said
+    assert "ran" not in said and said[-1] == "outside"

@@ -7,6 +7,7 @@
 #include "compat/slurm/requests/words.h"
 #include "compat/slurm/syntax/array.h"
 #include "compat/slurm/syntax/frequency.h"
+#include "model/container.h"
 #include "util/hostlist.h"
 
 #define AT(member) offsetof(WireJobRequest, member)
@@ -274,6 +275,8 @@ void job_desc_describe(JobDesc *desc, const JobSpec *spec)
     desc->asked.argv = (const char **)&spec->command;
     desc->asked.n_argv = *spec->command != '\0';
     desc->recurs = spec->recurrence;
+    desc->container_image =
+        container_of_job(spec) ? wire_text(container_of_job(spec)->image) : NULL;
     describe_plain(desc, &job);
     describe_lists(desc, &job);
     describe_numbers(&desc->asked, &job);

@@ -13,7 +13,8 @@ typedef struct job_desc {
     Submit *submit;       /* NULL for an update */
     uint32_t component;   /* WIRE_NO_VAL, unless it is part of a heterogeneous job */
     bool recurs;
-    Variables *environment; /* see job_desc_environment */
+    const char *container_image; /* or NULL */
+    Variables *environment;      /* see job_desc_environment */
     bool changed_environment;
     GString *message; /* lines for the user */
 } JobDesc;

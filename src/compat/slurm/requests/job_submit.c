@@ -6,6 +6,7 @@
 
 #include "compat/slurm/cli/refusal.h"
 #include "compat/slurm/conf/keys.h"
+#include "compat/slurm/requests/pyxis.h"
 #include "compat/slurm/submit/gres_counts.h"
 #include "compat/slurm/syntax/array.h"
 #include "compat/slurm/syntax/binding.h"
@@ -132,11 +133,23 @@ static bool check_against_site(JobDraft *draft, Viewer *viewer, GError **error)
            wire_refuse_bare(error, WIRE_ERROR_PREEMPTION_REQUIRED);
 }
 
+static bool add_container(JobDraft *draft, const WireJobRequest *request, GError **error)
+{
+    Container *container = NULL;
+    if (!pyxis_read(draft->arena, request, &container, error))
+        return false;
+    if (container && !draft->spec.extras)
+        draft->spec.extras = arena_message(draft->arena, &job_extras__descriptor);
+    if (container)
+        draft->spec.extras->container = container;
+    return true;
+}
+
 static JobDraft *draft_component(Arena *arena, Viewer *viewer, const WireJobRequest *request,
                                  GError **error)
 {
     JobDraft *draft = job_draft_create(arena, NULL);
-    if (!job_draft_apply(draft, request, error))
+    if (!job_draft_apply(draft, request, error) || !add_container(draft, request, error))
         return NULL;
     job_draft_apply_new(draft, request);
     return check_request(draft, request, error) && check_against_site(draft, viewer, error) ? draft

@@ -154,6 +154,8 @@ static void push_derived(lua_State *lua, const JobDesc *desc, const char *name)
         lua_pushstring(lua, user_name(desc));
     else if (!strcmp(name, "cron_job"))
         lua_pushboolean(lua, desc->recurs);
+    else if (!strcmp(name, "container_image"))
+        lua_pushstring(lua, desc->container_image);
     else if (!strcmp(name, "argv"))
         push_arguments(lua, desc);
     else if (!strcmp(name, "argc"))

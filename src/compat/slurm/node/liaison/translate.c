@@ -6,6 +6,7 @@
 #include "compat/slurm/node/copies.h"
 #include "compat/slurm/requests/codes.h"
 #include "compat/slurm/requests/job_submit.h"
+#include "compat/slurm/requests/pyxis.h"
 #include "compat/slurm/run/multi_prog.h"
 #include "compat/slurm/syntax/number.h"
 #include "util/hostlist.h"
@@ -137,6 +138,17 @@ static void set_environment(Arena *arena, const WireLaunch *request, const char 
     keep_shape(arena, request, launch);
 }
 
+static bool set_container(Arena *arena, const WireLaunch *request, TaskLaunch *launch,
+                          GError **error)
+{
+    WireJobRequest carrier = {.work_dir = request->cwd,
+                              .n_environment = request->n_env,
+                              .environment = request->env,
+                              .n_spank_job_env = request->n_spank_job_env,
+                              .spank_job_env = request->spank_job_env};
+    return pyxis_read(arena, &carrier, &launch->container, error);
+}
+
 /* No name is srun's own stream, and a rank is that task's alone. */
 static TaskLaunch__Stream *route(Arena *arena, const WireLaunch *request, const char *name)
 {
@@ -237,7 +249,8 @@ TaskLaunch *launch_translate(Arena *arena, const WireLaunch *request, const Step
                     "its tasks are not those of its credential");
         return NULL;
     }
-    if (!check_request(request, error) || !set_programs(arena, request, launch, error))
+    if (!check_request(request, error) || !set_programs(arena, request, launch, error) ||
+        !set_container(arena, request, launch, error))
         return NULL;
     set_environment(arena, request, address, launch);
     set_streams(arena, request, launch);

@@ -219,7 +219,7 @@ Reason standing_obstacle(const struct policy *policy, const JobSpec *spec,
 static void adopt(struct policy *policy, const struct job *job)
 {
     const JobSpec *old = job_spec(job);
-    JobSpec spec = *old;
+    JobSpec spec = job_whole_spec(job);
     const struct association *association =
         old->association_id ? NULL
                             : find_association(policy, state_user_of_uid(policy->state, job->uid),

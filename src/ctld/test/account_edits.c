@@ -221,9 +221,29 @@ static void test_histories(void)
     }
 }
 
+static void test_an_earlier_job_is_adopted_whole(void)
+{
+    struct rig rig;
+    rig_init(&rig);
+    rig_add_node(&rig, 1, 1000);
+    rig_add_partition(&rig, "all", "n1");
+    rig_start(&rig);
+    Submit *submit = rig_submission(&rig);
+    submit->spec->name = "earlier";
+    submit->spec->annex = (ProtobufCBinaryData){5, (uint8_t *)"annex"};
+    const struct job *job = state_job(rig.state, rig_submit(&rig, 0, submit, NULL));
+    accounts_found(rig.policy);
+    JobSpec spec = job_whole_spec(job);
+    g_assert_cmpstr(spec.account, ==, ROOT_ACCOUNT);
+    g_assert_cmpstr(spec.name, ==, "earlier");
+    g_assert_cmpmem(spec.annex.data, spec.annex.len, "annex", 5);
+    rig_clear(&rig);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/account-edits/histories", test_histories);
+    g_test_add_func("/account-edits/earlier-job", test_an_earlier_job_is_adopted_whole);
     return g_test_run();
 }

@@ -5,17 +5,20 @@
 #include "ctld/test/workload.h"
 #include "dbd/query/filter.h"
 #include "dbd/test/desk.h"
+#include "proto/record.h"
 #include "util/log.h"
 #include "util/message.h"
 
 enum {
     SEEDS = 25,
     HOUR = 3600,
+    BUSY_RECORDS = 1024,
 };
 
-static void make_history(struct rig *rig, GRand *random)
+static void make_history(struct rig *rig, GRand *random, int64_t start)
 {
     rig_init(rig);
+    rig->now = start;
     workload_configure(rig, random);
     rig_start(rig);
     for (int step = 0; step < 250; step++) {
@@ -155,7 +158,7 @@ static void test_following(void)
         struct rig rig;
         struct desk desk;
         g_test_message("seed %u", seed);
-        make_history(&rig, random);
+        make_history(&rig, random, RIG_START_TIME);
         desk_open(&desk);
         desk.now = rig.now;
         follow_through_crashes(&desk, rig.records, rig.records->len, random);
@@ -184,7 +187,7 @@ static void test_gaps(void)
         struct rig rig;
         struct desk desk;
         g_test_message("seed %u", seed);
-        make_history(&rig, random);
+        make_history(&rig, random, RIG_START_TIME);
         state_describe(rig.state, keep_record, snapshot);
         size_t through = rig.records->len;
         desk_open(&desk);
@@ -205,11 +208,73 @@ static void test_gaps(void)
     }
 }
 
+/* Records of no account make each feed a busy one. Returns how many left something postponed. */
+static size_t follow_busily(struct desk *desk, const GPtrArray *records, GRand *random)
+{
+    Record padding = RECORD(PURGED, purged, 1), *page[BUSY_RECORDS];
+    size_t behind = 0;
+    for (size_t at = 0; at < records->len;) {
+        size_t count = g_rand_int_range(random, 1, 60);
+        for (size_t i = 0; i < BUSY_RECORDS; i++)
+            page[i] = i < count && at < records->len ? records->pdata[at++] : &padding;
+        desk_feed(desk, page, BUSY_RECORDS);
+        behind += desk->books->held_records < desk->books->unwritten_records;
+        if (!g_rand_int_range(random, 0, 12))
+            desk_commit(desk);
+    }
+    return behind;
+}
+
+static void check_same(const GPtrArray *a, const GPtrArray *b)
+{
+    g_assert_cmpuint(a->len, ==, b->len);
+    for (guint i = 0; i < a->len; i++)
+        g_assert_true(message_equal(a->pdata[i], b->pdata[i]));
+}
+
+static void check_same_books(struct desk *a, struct desk *b)
+{
+    g_autoptr(GPtrArray) a_steps = g_ptr_array_new();
+    g_autoptr(GPtrArray) b_steps = g_ptr_array_new();
+    g_autoptr(GPtrArray) a_rows = desk_list(a, desk_everything(), a_steps);
+    g_autoptr(GPtrArray) b_rows = desk_list(b, desk_everything(), b_steps);
+    check_same(a_rows, b_rows);
+    check_same(a_steps, b_steps);
+    for (UsageKey__Kind kind = 0; kind <= USAGE_KEY__KIND__JOB_COUNT; kind++)
+        g_assert_cmpuint(sum_usage(a, kind, 0, a->now), ==, sum_usage(b, kind, 0, b->now));
+}
+
+/* Each history uses the ids of the one before it again. */
+static void test_busy_feeds(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    struct desk calm, busy;
+    size_t behind = 0;
+    desk_open(&calm);
+    desk_open(&busy);
+    calm.now = RIG_START_TIME;
+    for (int round = 0; round < SEEDS; round++) {
+        struct rig rig;
+        make_history(&rig, random, calm.now + 1);
+        calm.now = busy.now = rig.now;
+        for (guint i = 0; i < rig.records->len; i++)
+            desk_feed(&calm, (Record **)rig.records->pdata + i, 1);
+        behind += follow_busily(&busy, rig.records, random);
+        rig_clear(&rig);
+    }
+    desk_commit(&busy);
+    g_assert_cmpuint(behind, >, SEEDS);
+    check_same_books(&calm, &busy);
+    desk_close(&busy);
+    desk_close(&calm);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     log_set_level(LOG_LEVEL_ERROR);
     g_test_add_func("/accounting/follows-the-controller-through-crashes", test_following);
     g_test_add_func("/accounting/starts-again-from-a-snapshot", test_gaps);
+    g_test_add_func("/accounting/busy-feeds-give-the-same-rows", test_busy_feeds);
     return g_test_run();
 }

@@ -232,6 +232,25 @@ static void test_a_wide_job_keeps_its_turn_while_nodes_go_down(void)
     site_clear(&site);
 }
 
+static void test_planned_nodes_may_be_kept_up(void)
+{
+    struct site site;
+    site_init(&site);
+    PowerExclusions exclusions = POWER_EXCLUSIONS__INIT;
+    exclusions.states = 1u << POWER_EXCLUSIONS__STATE__PLANNED;
+    site.power.exclusions = &exclusions;
+    rig_start(&site.rig);
+    submit(&site, 1, 2 * IDLE);
+    Submit *request = rig_submission(&site.rig);
+    request->spec->resources->min_nodes = NODES;
+    request->spec->resources->cpus_per_task = 2;
+    rig_submit(&site.rig, 1000, request, NULL);
+    pass(&site, IDLE + 1);
+    g_assert_cmpuint(site.switches[SWITCH_DOWN], ==, 0);
+    g_assert_true(job_is_waiting(submit(&site, 1, 100 * IDLE)));
+    site_clear(&site);
+}
+
 static void test_the_reserve_is_refilled(void)
 {
     struct site site;
@@ -375,6 +394,7 @@ int main(int argc, char **argv)
     g_test_add_func("/power/some-stay-up", test_some_stay_up);
     g_test_add_func("/power/jobs-are-packed", test_jobs_are_packed);
     g_test_add_func("/power/wide-job", test_a_wide_job_keeps_its_turn_while_nodes_go_down);
+    g_test_add_func("/power/planned-nodes", test_planned_nodes_may_be_kept_up);
     g_test_add_func("/power/reserve-is-refilled", test_the_reserve_is_refilled);
     g_test_add_func("/power/reserve-follows-demand", test_the_reserve_follows_demand);
     g_test_add_func("/power/histories", test_histories);

@@ -44,10 +44,13 @@ def test_a_job_waits_for_the_size_that_ends_first_across_a_restart(molding):
     molding.restart()
     assert molding.field(job, "%D %l") == "4 6:00:00"
     assert "It was given 4 nodes (expected to take 05:00:00)" in molding.out("crane", "why", job)
+    wait_until(lambda: molding.out("sacct", "-nXPj", job, "-o", "Timelimit") == "06:00:00")
+    molding.out("scontrol", "update", f"JobId={job}", "TimeLimit=12:00:00")
+    assert molding.field(job, "%l") == "12:00:00"
     molding.write("end", "")
     molding.wait_empty()
     assert molding.read("out") == "task\n" * 4
-    wait_until(lambda: molding.out("sacct", "-nXPj", job, "-o", "Timelimit") == "06:00:00")
+    wait_until(lambda: molding.out("sacct", "-nXPj", job, "-o", "Timelimit") == "12:00:00")
 
 
 def test_ranges_and_lists_start_small_when_the_wait_is_long(molding):

@@ -292,7 +292,8 @@ static bool try_shape(struct pass *pass, struct shape *shape)
     }
     policy->last_pass.waiting++;
     stop_if_strict(pass, entry);
-    pass->is_halted = plan_awaits_agents(policy) && !fits_nodes_in_service(policy, entry);
+    pass->is_halted = plan_awaits_agents(policy) &&
+                      (pass->spot.would_fit || !fits_nodes_in_service(policy, entry));
     if (verdict == SHAPE_WAITS || pass->passed_over->len >= MAX_COHORTS_PASSED_OVER)
         return true;
     g_ptr_array_add(pass->passed_over, entry->cohort);

@@ -22,6 +22,7 @@ enum field_rule {
     DEPENDENCY = 1 << 5,
     PRIORITY = 1 << 6,
     STANDING = 1 << 7, /* the job's association, QOS and wckey are found again */
+    TIME_LIMIT = 1 << 8,
 };
 
 /* Fields that are not listed may be changed by the owner until the job ends. */
@@ -33,7 +34,7 @@ static const struct {
     {"account", WHILE_PENDING | READMIT | NEW_ACCESS | STANDING},
     {"qos", WHILE_PENDING | READMIT | NEW_ACCESS | STANDING},
     {"reservation", WHILE_PENDING | READMIT | STANDING},
-    {"time_limit", READMIT},
+    {"time_limit", READMIT | TIME_LIMIT},
     {"time_min", READMIT},
     {"deadline", WHILE_PENDING | READMIT},
     {"begin_time", WHILE_PENDING},
@@ -99,7 +100,7 @@ static unsigned merge(JobSpec *spec, const UpdateJobs *update)
         if (!(rules & NEVER))
             message_copy_field(spec, given, update->spec_fields[i]);
     }
-    return rules | (update->time_limit_change ? READMIT : 0);
+    return rules | (update->time_limit_change ? READMIT | TIME_LIMIT : 0);
 }
 
 static uint32_t present_limit(const struct state *state, const struct job *job)
@@ -143,8 +144,8 @@ static bool check_rights(const struct state *state, const struct caller *caller,
          !message_equal(spec->resources, old->resources)))
         return refuse(error, STATUS__NOT_ADMIN, "another system decides what job %u asks for",
                       job->id);
-    bool longer = job_holds_nodes(job) && spec->time_limit != old->time_limit &&
-                  spec->time_limit > job_time_limit(job);
+    bool longer =
+        job_holds_nodes(job) && (rules & TIME_LIMIT) && spec->time_limit > job_time_limit(job);
     if (((rules & ADMIN_ONLY) && !caller->is_vouched_for) || longer ||
         spec->nice < MIN(old->nice, 0))
         return refuse(error, STATUS__NOT_ADMIN, "only an administrator may make that change");
@@ -195,6 +196,18 @@ static void set_throttle(struct policy *policy, const struct array *array, uint3
         emit(policy, &RECORD(THROTTLE, throttle, &set));
 }
 
+/* A job may have started with another limit than it asked for, and that follows only a change of
+ * its spec's. So to be given what it asked for, it first asks for what it has. */
+static void give_asked_limit(struct policy *policy, const struct job *job)
+{
+    uint32_t limits[] = {job_time_limit(job), job_spec(job)->time_limit};
+    for (size_t i = 0; limits[1] && limits[0] != limits[1] && i < G_N_ELEMENTS(limits); i++) {
+        JobSpec spec = job_whole_spec(job);
+        spec.time_limit = limits[i];
+        emit_changed(policy, job, &spec, false);
+    }
+}
+
 bool update_job(struct policy *policy, const struct caller *caller, const UpdateJobs *update,
                 const struct job *job, GError **error)
 {
@@ -222,6 +235,8 @@ bool update_job(struct policy *policy, const struct caller *caller, const Update
         set_throttle(policy, job->array, update->throttle);
     if ((rules & DEPENDENCY) || !message_equal(&spec, job_copy_spec(job, policy->scratch)))
         emit_changed(policy, job, &spec, rules & DEPENDENCY);
+    if ((rules & TIME_LIMIT) && job_holds_nodes(job))
+        give_asked_limit(policy, job);
     if (update->reset_accrue_time)
         accrual_restart(policy, job);
     if ((rules & PRIORITY) && job_spec(job)->priority)

@@ -5,6 +5,7 @@
 #include "ctld/policy/backfill/forecast.h"
 #include "ctld/policy/forms.h"
 #include "ctld/policy/reserve/change.h"
+#include "ctld/policy/update.h"
 #include "ctld/test/rig.h"
 
 enum {
@@ -375,11 +376,94 @@ static void test_gives_up_on_a_job_that_overruns(void)
     rig_clear(&rig);
 }
 
+static void test_waits_for_agents_after_a_restart(void)
+{
+    struct rig rig;
+    submit_beside_blocker(&rig, 100);
+    rig_start_alone(&rig);
+    for (guint i = 2; i < 4; i++)
+        rig_connect(&rig, rig.state->nodes->pdata[i], "first");
+    rig_submit(&rig, 1000, rig_submission(&rig), NULL);
+    rig_settle(&rig, 1);
+    g_assert_true(job_is_waiting(state_job(rig.state, 2)));
+    g_assert_true(job_is_waiting(state_job(rig.state, 3)));
+    rig_settle(&rig, 10);
+    g_assert_true(job_holds_nodes(state_job(rig.state, 2)));
+    rig_clear(&rig);
+}
+
+/* One node of four cores, on which a job of class `a` takes a tenth longer. */
+static void start_halving(struct rig *rig)
+{
+    rig_init(rig);
+    rig_add_node(rig, 4, 4000);
+    rig_add_partition(rig, "low", "n1");
+    rig_add_partition(rig, "high", "n1")->tier = 1;
+    Policy *site = rig->cluster->policy;
+    site->preemption = arena_message(rig->arena, &preempt_policy__descriptor);
+    site->preemption->order = PREEMPT_POLICY__ORDER__BY_TIER;
+    site->preemption->mode = PREEMPT_MODE__PREEMPT_SUSPEND;
+    site->preemption->time_slice = 30;
+    JobClass *row = arena_message(rig->arena, &job_class__descriptor);
+    row->name = "a";
+    row->alone = 1100;
+    arena_append(rig->arena, row, beside, 1100);
+    site->coscheduling = arena_message(rig->arena, &coscheduling_policy__descriptor);
+    site->coscheduling->most_slowdown = 1200;
+    arena_append(rig->arena, site->coscheduling, classes, row);
+    rig_start(rig);
+}
+
+static const struct job *run_in(struct rig *rig, char *partition, char *job_class)
+{
+    Submit *submit = rig_submission(rig);
+    arena_append(rig->arena, submit->spec, partitions, partition);
+    submit->spec->resources->job_class = job_class;
+    submit->spec->time_limit = 1000;
+    const struct job *job = state_job(rig->state, rig_submit(rig, 1000, submit, NULL));
+    rig_settle(rig, 0);
+    g_assert_cmpint(job->progress.state, ==, JOB_STATE__RUNNING);
+    return job;
+}
+
+static void test_no_half_runs_beside_a_preemptor(void)
+{
+    struct rig rig;
+    start_halving(&rig);
+    const struct job *pair[] = {run_in(&rig, "low", "a"), run_in(&rig, "low", "a")};
+    const struct job *preemptor = run_in(&rig, "high", "");
+    rig_settle(&rig, 100);
+    for (size_t i = 0; i < G_N_ELEMENTS(pair); i++)
+        g_assert_cmpint(pair[i]->progress.state, ==, JOB_STATE__SUSPENDED);
+    rig_end(&rig, preemptor, 0);
+    rig_settle(&rig, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(pair); i++)
+        g_assert_cmpint(pair[i]->progress.state, ==, JOB_STATE__RUNNING);
+    rig_clear(&rig);
+}
+
+static void test_a_running_job_may_get_the_limit_that_it_asked_for(void)
+{
+    struct rig rig;
+    start_halving(&rig);
+    const struct job *job = run_in(&rig, "low", "a");
+    g_assert_cmpuint(job_time_limit(job), ==, 1100);
+    UpdateJobs update = UPDATE_JOBS__INIT;
+    update.time_limit_change = -100;
+    g_assert_true(update_job(rig.policy, &(struct caller){.uid = 1000}, &update, job, NULL));
+    rig_start(&rig);
+    g_assert_cmpuint(job_time_limit(state_job(rig.state, 1)), ==, 1000);
+    rig_clear(&rig);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/forms/waits-only-if-that-ends-sooner", test_waits_only_if_that_ends_sooner);
     g_test_add_func("/forms/gives-up-on-a-job-that-overruns", test_gives_up_on_a_job_that_overruns);
+    g_test_add_func("/forms/waits-for-agents", test_waits_for_agents_after_a_restart);
+    g_test_add_func("/forms/no-half-beside-a-preemptor", test_no_half_runs_beside_a_preemptor);
+    g_test_add_func("/forms/asked-limit", test_a_running_job_may_get_the_limit_that_it_asked_for);
     g_test_add_func("/forms/histories", test_histories);
     return g_test_run();
 }

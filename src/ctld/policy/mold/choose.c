@@ -190,6 +190,10 @@ bool mold_find_now(struct policy *policy, const struct candidate *candidate, str
         return false;
     if (candidate->is_unplanned || !ladder_may_wait(&self.ladder))
         return true;
+    /* The nodes of a better size may have yet to find this controller. */
+    spot->would_fit = present.step + 1 < self.ladder.count && plan_awaits_agents(policy);
+    if (spot->would_fit)
+        return false;
     struct prospect later = best_faster(&self, present);
     if (later.end == TIME_NEVER)
         return true;

@@ -73,6 +73,12 @@ struct rivalry {
     GPtrArray *rivals;
 };
 
+/* The other half of a co-scheduled job's node is not for ordinary jobs. */
+static bool may_be_neighbours(const struct job *a, const struct job *b)
+{
+    return !a->placement->most_slowdown == !b->placement->most_slowdown;
+}
+
 static void add_rivals(struct node *node, void *arg)
 {
     const struct rivalry *rivalry = arg;
@@ -81,7 +87,7 @@ static void add_rivals(struct node *node, void *arg)
             continue;
         g_autoptr(GArray) both =
             ranges_intersect(RANGES(tenant->share, slots), RANGES(rivalry->share, slots));
-        if (both->len)
+        if (both->len || !may_be_neighbours(tenant->job, rivalry->job))
             g_ptr_array_add(rivalry->rivals, tenant->job);
     }
 }

@@ -18,5 +18,6 @@ void gang_run(struct gang *gang, struct policy *policy);
 
 void gang_set_aside(struct policy *policy, const struct job *job, Suspension cause);
 
-/* The jobs that hold some of its CPUs, oldest first. The caller frees the array. */
+/* The jobs that hold some of its CPUs, or may not run beside it, oldest first. The caller frees the
+ * array. */
 GPtrArray *gang_rivals(const struct state *state, const struct job *job);

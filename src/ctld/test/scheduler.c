@@ -271,7 +271,7 @@ static size_t run_history(uint32_t seed, const struct budget *budget)
 /* `-m slow` runs many more, and $FIRST_SEED skips to one. */
 static void test_histories(const void *budget)
 {
-    uint32_t seeds = g_test_slow() ? 2500 : 80;
+    uint32_t seeds = g_test_slow() ? 2500 : 85;
     uint32_t first = (uint32_t)g_ascii_strtoull(g_getenv("FIRST_SEED") ?: "1", NULL, 10);
     size_t starts = 0;
     for (uint32_t seed = first; seed < first + seeds; seed++)

@@ -29,6 +29,7 @@ from an unchanged slurm.conf, and LSF's bsub shares the same queue.
 
 %package client
 Summary:        Crane's commands and manual
+Requires:       libyaml
 Recommends:     munge
 
 %description client

@@ -6,6 +6,13 @@
  */
 #include <crane/policy.h>
 
+/* A job whose tasks may spread is also offered nodes with room for only some of them. */
+static int has_room(const struct crane_node *node, const struct crane_job *job)
+{
+    return node->free_cpus >= job->cpus && node->free_memory_mib >= job->memory_mib &&
+           node->free_gpus >= job->gpus;
+}
+
 static size_t choose(const struct crane_job *job, const struct crane_node *nodes, size_t count,
                      uint32_t *chosen)
 {
@@ -13,7 +20,7 @@ static size_t choose(const struct crane_job *job, const struct crane_node *nodes
         return 0;
     uint32_t fullest = 0;
     for (uint32_t i = 1; i < count; i++) {
-        if (nodes[i].free_cpus < nodes[fullest].free_cpus)
+        if (has_room(&nodes[i], job) && nodes[i].free_cpus < nodes[fullest].free_cpus)
             fullest = i;
     }
     chosen[0] = fullest;

@@ -77,6 +77,19 @@ def test_the_tutorial(cluster):
     assert "easy+best_fit.so" in in_c
 
 
+def test_the_example_in_c_chooses_only_nodes_that_hold_the_job(shell):
+    shell.out("cc", "-shared", "-fPIC", f"-I{INCLUDE}", "-o", "fit.so", EXAMPLES / "best_fit.c")
+    shell.write("slurm.conf", """ClusterName=c
+        SlurmctldHost=head
+        DefMemPerCPU=500
+        NodeName=n[1-8] CPUs=32 RealMemory=128000
+        PartitionName=batch Nodes=ALL Default=YES
+        """)
+    words = "--jobs=200", "--conf=slurm.conf", "--policy=easy+fit.so", "--json"
+    figures = json.loads(shell.out("crane", "sim", *words, timeout=300))
+    assert figures["plugin_questions"] > 100 and figures["plugin_faults"] == 0
+
+
 def test_lua_and_c_are_simulated_alike(shell):
     shell.write("s.lua", "\ufeffversion = 1\r\nfunction rank(j) return -j.time_limit end\r\n")
     shell.write("<old>.lua", "version = 1 function rank(job) return -job.id end")

@@ -58,8 +58,9 @@ AC_SUBST([ALLOCATOR_LIBS])
 AC_ARG_ENABLE([static-commands],
               [AS_HELP_STRING([--disable-static-commands],
                               [link the commands to the shared GLib, protobuf-c and json-c])])
+glib_needs=`$PKG_CONFIG --static --libs-only-l glib-2.0 | sed 's/-lglib-2.0//; s/-lpcre2-8//'`
 AS_IF([test "$enable_static_commands" != no],
-      [COMMAND_LIBS="-l:libjson-c.a -l:libprotobuf-c.a -l:libglib-2.0.a -l:libpcre2-8.a -lm"],
+      [COMMAND_LIBS="-l:libjson-c.a -l:libprotobuf-c.a -l:libglib-2.0.a -l:libpcre2-8.a $glib_needs -lm"],
       [COMMAND_LIBS="$JSON_LIBS -lm"])
 AC_SUBST([COMMAND_LIBS])
 

@@ -4,11 +4,11 @@
 #include "dbd/job_life.h"
 #include "dbd/job_rows.h"
 #include "dbd/payloads.h"
+#include "dbd/postponed.h"
 #include "dbd/step_rows.h"
 #include "model/job.h"
-#include "util/ranges.h"
-#include "dbd/postponed.h"
 #include "proto/peek.h"
+#include "util/ranges.h"
 
 static void add_job(struct books *books, const JobImage *image)
 {
@@ -187,7 +187,7 @@ static struct effect effect_of(const Record *record)
 
 static void apply_effect(struct books *books, struct effect effect, const Record *record)
 {
-    JobHistory *job = job_rows_take(books, effect.job);
+    JobHistory *job = effect.apply ? job_rows_take(books, effect.job) : NULL;
     if (job)
         effect.apply(books, job, record);
 }

@@ -4,12 +4,12 @@
 #include "dbd/job_rows.h"
 #include "dbd/payloads.h"
 #include "dbd/periods.h"
+#include "dbd/postponed.h"
 #include "dbd/resync.h"
 #include "dbd/schema.h"
 #include "dbd/usage.h"
 #include "util/error.h"
 #include "util/message.h"
-#include "dbd/postponed.h"
 
 enum {
     BUSY_PAGE_RECORDS = 1024,

@@ -32,7 +32,7 @@ struct sim_options {
     uint32_t moldable_percent;
     uint32_t coscheduled_percent;
     uint32_t mold_efficiency; /* 0 if not given */
-    bool mixes_forms; /* either of those was given, even as 0 */
+    bool mixes_forms;         /* either of those was given, even as 0 */
     struct power_options power;
     bool accounts;
     bool json;

@@ -70,6 +70,9 @@ def test_nothing_leaves_before_its_record_is_synced(make_cluster):
     trace = cluster.dir / "trace"
     calls = "trace=fdatasync,pwrite64,write,writev,sendmsg,sendto"
     command = ["strace", "-f", "-y", "-s", "100000", "-e", calls, "-o", trace, "-p", cluster.pid()]
+    cluster.out("sacct")  # by then, accounting has connected
+    descriptors = subprocess.run(["ls", "-l", f"/proc/{cluster.pid()}/fd"], capture_output=True)
+    daemons = "|".join(re.findall(r"socket:\[(\d+)", descriptors.stdout.decode()))
     with cluster.popen(*command) as tracer:
         assert "attached" in tracer.stderr.readline()
         cluster.out("sbatch", "--wait", "--wrap", "true")
@@ -81,7 +84,10 @@ def test_nothing_leaves_before_its_record_is_synced(make_cluster):
 
     written = first(r"pwrite64\(.*journal-.*sbatch --wrap")
     synced = first(r"fdatasync(\(.*journal-.*| resumed>)\) += 0")
-    assert written < synced < first(r"(write|send)\w*\(\d+<(socket|UNIX)")
+    # The daemons are sent heartbeats at any time.
+    replied = first(rf"(write|send)\w*\(\d+<socket:\[(?!({daemons})\])")
+    launched = first(r"(write|send)\w*\(\d+<socket:.*sbatch --wrap")
+    assert written < synced < min(replied, launched)
 
 
 def test_a_snapshot_keeps_the_queue_and_the_scripts(make_cluster):

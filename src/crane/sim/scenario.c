@@ -21,12 +21,12 @@ enum {
     DEFAULT_LOAD_PERCENT = 80,
 };
 
-static struct trace *read_trace(const char *path)
+static void read_trace(struct scenario *scenario, const char *path)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Lines) lines = lines_open(path, &error);
     char *first = lines ? lines_next(lines, &error) : NULL;
-    struct trace *trace = trace_create();
+    struct trace *trace = scenario->trace = trace_create();
     if (first)
         (swf_starts_with(first) ? swf_read : sacct_trace_read)(trace, lines, first, &error);
     if (error)
@@ -35,7 +35,6 @@ static struct trace *read_trace(const char *path)
     sim_print_omissions("the trace", trace->omissions);
     if (!trace->jobs->len)
         cli_die(EXIT_FAILURE, "%s has no job that ran", path);
-    return trace;
 }
 
 static const PartitionConfig *default_partition(const Cluster *cluster)
@@ -241,7 +240,8 @@ void scenario_load(struct scenario *scenario, const struct sim_options *options,
 {
     check_options(options, conf);
     *scenario = (struct scenario){arena_create(), .is_pool = !conf};
-    scenario->trace = options->trace ? read_trace(options->trace) : NULL;
+    if (options->trace)
+        read_trace(scenario, options->trace);
     load_cluster(scenario, options, conf);
     if (options->accounts && !*scenario->cluster->policy->default_qos)
         cli_die(EXIT_FAILURE, "--accounts needs a slurm.conf with accounting, and %s has none",

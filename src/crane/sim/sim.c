@@ -90,7 +90,7 @@ int crane_sim(const struct options *options)
 {
     const struct sim_options *sim = &options->sim;
     struct contender contenders[SIM_MAX_POLICIES];
-    struct scenario scenario;
+    static struct scenario scenario; /* still reachable if it exits on an error */
     scenario_load(&scenario, sim, options->conf);
     size_t savings = MAX(scenario.power.count, 1);
     struct comparison comparison = {scenario.source,

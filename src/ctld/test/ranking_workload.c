@@ -83,9 +83,11 @@ static void change_qos(struct rig *rig, GRand *random, Qos *qos)
     qos->has_usage_factor = one_in(random, 2);
     qos->usage_factor = between(random, 0, 5) * 0.3;
     qos->least_planned_priority = one_in(random, 6) ? between(random, 2, 8000) : 0;
-    if (one_in(random, 5))
+    if (one_in(random, 5)) {
+        uint32_t most = between(random, 0, 4);
         rig_set_limit(rig, qos, between(random, LIMIT__SCOPE__GROUP, LIMIT__SCOPE__PER_ACCOUNT),
-                      LIMIT__MEASURE__ACCRUING_JOBS, between(random, 0, 4));
+                      LIMIT__MEASURE__ACCRUING_JOBS, most);
+    }
     rig_save_qos(rig, qos);
 }
 

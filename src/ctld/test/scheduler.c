@@ -247,8 +247,10 @@ static size_t run_history(uint32_t seed, const struct budget *budget)
     ranking_configure(&rig, random);
     ranking_open_books();
     /* No blocks: a job may fit them in less room and not in more, which the pass never retries. */
-    if (seed % 5 == 0)
-        topology_rig_build(&rig, between(random, 2, 4), between(random, 1, 4), false);
+    if (seed % 5 == 0) {
+        uint32_t levels = between(random, 1, 4);
+        topology_rig_build(&rig, between(random, 2, 4), levels, false);
+    }
     rig_start(&rig);
     ranking_add_accounts(&rig, random);
     for (int step = 0; step < 300; step++) {

@@ -34,7 +34,9 @@ static void divide_gpus(struct rig *rig, NodeConfig *node, char *name, uint64_t 
 
 static void add_node(struct rig *rig, GRand *random)
 {
-    NodeConfig *node = rig_add_node(rig, 2U << between(random, 0, 2), 1000 * between(random, 1, 2));
+    /* One draw to a statement: compilers differ in the order of arguments. */
+    uint32_t memory = 1000 * between(random, 1, 2);
+    NodeConfig *node = rig_add_node(rig, 2U << between(random, 0, 2), memory);
     node->weight = one_in(random, 4);
     arena_append(rig->arena, node, features, (char *)features[between(random, 0, 2)]);
     node->active_features = node->features;
@@ -117,7 +119,8 @@ static void shape_at_random(struct rig *rig, GRand *random, Resources *resources
     resources->required_nodes = one_in(random, 12) ? "n2" : "";
     resources->excluded_nodes = one_in(random, 12) ? "n1" : "";
     if (one_in(random, 3)) {
-        rig_ask_gpus(rig, resources, between(random, 1, 3), between(random, 0, 2));
+        uint32_t scope = between(random, 0, 2);
+        rig_ask_gpus(rig, resources, between(random, 1, 3), scope);
         resources->gres[0]->name = gres_names[one_in(random, 2) ? 0 : between(random, 1, 2)];
         resources->nearness = between(random, 0, 2);
     }
@@ -139,8 +142,8 @@ static void depend_at_random(struct rig *rig, GRand *random, JobSpec *spec)
     uint32_t terms = between(random, 1, 2);
     int32_t last = (int32_t)rig->state->last_job_id;
     for (uint32_t i = 0; i < terms; i++) {
-        rig_depend(rig, spec, between(random, 2, 7),
-                   between(random, MAX(last - 10, 1), MAX(last, 1)));
+        uint32_t target = between(random, MAX(last - 10, 1), MAX(last, 1));
+        rig_depend(rig, spec, between(random, 2, 7), target);
         Dependency__Term *term = spec->dependency->terms[i];
         term->delay = term->kind == DEPENDENCY__TERM__KIND__STARTED && one_in(random, 2) ? 60 : 0;
         term->one_task = one_in(random, 6);

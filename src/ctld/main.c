@@ -18,12 +18,10 @@
 #include "util/error.h"
 #include "util/install.h"
 #include "util/message.h"
-#include "util/slice.h"
 
 enum {
     FILTER_CHECK_SECONDS = 30,
     WRITER_NICENESS = 10, /* a snapshot can wait, and answers cannot */
-    WRITER_SLICE_US = 20000,
 };
 
 static const int taken_signals[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR2};
@@ -44,7 +42,6 @@ static int write_snapshot(const char *dir, const char *through)
     prctl(PR_SET_NAME, "cranectld");
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + WRITER_NICENESS);
-    slice_ask_for(WRITER_SLICE_US);
     if (g_ascii_string_to_unsigned(through, 10, 1, UINT64_MAX, &sequence, &error) &&
         snapshots_write(dir, sequence, &error))
         return EXIT_SUCCESS;

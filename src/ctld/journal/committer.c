@@ -5,12 +5,10 @@
 #include <unistd.h>
 
 #include "util/error.h"
-#include "util/slice.h"
 
 enum {
     RETRY_MICROSECONDS = 100 * 1000,
     PADDING_BYTES = 128 << 10,
-    SLICE_US = 100, /* a sync sleeps several times, and must not wait for the CPU after each */
 };
 
 struct committer {
@@ -97,7 +95,6 @@ static bool carry_out(struct committer *committer, const struct commit *commit, 
 static void *run(void *arg)
 {
     struct committer *committer = arg;
-    slice_ask_for(SLICE_US);
     for (void *item; (item = g_async_queue_pop(committer->begun)) != committer;) {
         struct commit *commit = item;
         carry_out(committer, commit, &commit->error);

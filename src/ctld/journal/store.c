@@ -9,7 +9,6 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "ctld/journal/discard.h"
 #include "util/error.h"
 
 static const char segment_prefix[] = "journal-";
@@ -359,6 +358,27 @@ static bool is_obsolete(const char *name, uint64_t snapshot_sequence)
     return g_str_has_prefix(name, snapshot_prefix) && strstr(name, ".part-");
 }
 
+static void *close_discarded(void *fd)
+{
+    close(GPOINTER_TO_INT(fd));
+    return NULL;
+}
+
+/* A file's space is freed when it is last closed, which takes a fifth of a second for a gigabyte.
+ */
+void store_discard(const char *path)
+{
+    enum {
+        LARGE_BYTES = 8 << 20
+    };
+    struct stat status;
+    bool is_large = stat(path, &status) == 0 && status.st_size > LARGE_BYTES;
+    int fd = is_large ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    unlink(path);
+    if (fd >= 0)
+        g_thread_unref(g_thread_new("discard", close_discarded, GINT_TO_POINTER(fd)));
+}
+
 void store_delete_obsolete(const char *dir, uint64_t snapshot_sequence)
 {
     g_autoptr(GDir) listing = g_dir_open(dir, 0, NULL);
@@ -367,7 +387,7 @@ void store_delete_obsolete(const char *dir, uint64_t snapshot_sequence)
         g_autofree char *kept = g_build_filename(dir, UNREAD_FOLDER, name, NULL);
         if (is_obsolete(name, snapshot_sequence) &&
             (!g_str_has_prefix(name, segment_prefix) || rename(path, kept) < 0))
-            discard_file(path);
+            store_discard(path);
     }
 }
 

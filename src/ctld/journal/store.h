@@ -71,4 +71,7 @@ bool store_adopt_snapshot(struct store *store, uint64_t sequence, GError **error
 /* Deletes what a snapshot has replaced, and unfinished snapshots. Any thread may call it. */
 void store_delete_obsolete(const char *dir, uint64_t snapshot_sequence);
 
+/* Deletes a file, without waiting for the disk. */
+void store_discard(const char *path);
+
 bool store_sync_directory(const char *dir, GError **error);

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "ctld/journal/discard.h"
 #include "util/error.h"
 
 enum {
@@ -160,7 +159,7 @@ bool tail_trim_unread(const char *dir, uint64_t read, uint64_t most_bytes)
         bool is_read = following - 1 <= read;
         lost |= !is_read && bytes > most_bytes;
         if (is_read || bytes > most_bytes)
-            discard_file(path);
+            store_discard(path);
     }
     return lost;
 }

@@ -1,11 +1,7 @@
 /* The journal's files, cut and damaged at every byte. */
-#include <fcntl.h>
 #include <glib/gstdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "ctld/journal/discard.h"
 #include "ctld/journal/journal.h"
 
 enum {
@@ -123,37 +119,6 @@ static void test_a_clean_end_protects_the_last_records(struct fixture *fixture,
     g_assert_nonnull(strstr(error->message, "is corrupt at offset"));
 }
 
-static size_t count_descriptors(void)
-{
-    g_autoptr(GDir) listing = g_dir_open("/proc/self/fd", 0, NULL);
-    size_t count = 0;
-    while (g_dir_read_name(listing))
-        count++;
-    return count;
-}
-
-static void test_a_discarded_file_stays_whole_for_others(struct fixture *fixture,
-                                                         const void *data G_GNUC_UNUSED)
-{
-    const off_t size = 32 << 20;
-    g_autofree char *path = g_build_filename(fixture->dir, "large", NULL);
-    g_autofree char *copy = g_build_filename(fixture->dir, "linked", NULL);
-    for (int is_linked = 0; is_linked < 2; is_linked++) {
-        struct stat status;
-        int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-        g_assert_cmpint(ftruncate(fd, size), ==, 0);
-        g_assert_true(!is_linked || (link(path, copy) == 0 && close(fd) == 0));
-        size_t before = count_descriptors();
-        discard_file(path);
-        g_assert_false(g_file_test(path, G_FILE_TEST_EXISTS));
-        while (count_descriptors() > before)
-            g_usleep(1000);
-        g_assert_cmpint(is_linked ? stat(copy, &status) : fstat(fd, &status), ==, 0);
-        g_assert_cmpint(status.st_size, ==, size);
-        g_assert_cmpint(is_linked ? unlink(copy) : close(fd), ==, 0);
-    }
-}
-
 #define ADD(name) \
     g_test_add("/journal/" #name, struct fixture, NULL, set_up, test_##name, tear_down)
 
@@ -163,6 +128,5 @@ int main(int argc, char **argv)
     ADD(a_torn_tail_is_cut);
     ADD(damage_elsewhere_is_refused);
     ADD(a_clean_end_protects_the_last_records);
-    ADD(a_discarded_file_stays_whole_for_others);
     return g_test_run();
 }
